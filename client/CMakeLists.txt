@@ -1,0 +1,4 @@
+add_subdirectory(io)
+add_subdirectory(sim)
+add_subdirectory(lib)
+add_subdirectory(cli)
