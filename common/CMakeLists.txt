@@ -1,2 +1,7 @@
 add_library(pointserve_safetensors safetensors.cpp)
 target_link_libraries(pointserve_safetensors PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+add_library(pointserve_allocator allocator.cpp)
+
+add_library(pointserve_wire local_socket.cpp wire/byte_buffer.cpp wire/codec.cpp wire/rope.cpp
+                            wire/routes.cpp)
+target_link_libraries(pointserve_wire PUBLIC pointserve_proto PRIVATE fmt::fmt PkgConfig::grpc)
