@@ -1,0 +1,72 @@
+#include "client/lib/channel.hpp"
+
+#include <fmt/core.h>
+#include <grpcpp/channel.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+
+#include "common/wire/byte_buffer.hpp"
+
+namespace pointserve::client {
+
+std::shared_ptr<grpc::Channel> open_channel(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  // Channels to one address would otherwise share a connection, and queue behind each other on it.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // The retry layer would hold on to the caller's memory.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // An http_proxy in the environment is meant for the web, not for a robot's own network.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 250);
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+}
+
+std::string method_path(const char* method) {
+  return std::string("/pointserve.v1.PointService/") + method;
+}
+
+Error to_error(const grpc::Status& status, const std::string& address) {
+  const auto code = static_cast<Code>(status.error_code());
+  if (code == Code::kUnavailable) {
+    return {code, fmt::format("the server at {} is unavailable; is pointserve-server running? ({})",
+                              address, status.error_message())};
+  }
+  return {code, status.error_message()};
+}
+
+Channel::Channel(std::string address)
+    : address_(std::move(address)), channel_(open_channel(address_)) {}
+
+std::shared_ptr<grpc::Channel> Channel::usable_channel() {
+  const std::lock_guard lock(mutex_);
+  // A channel that failed to connect refuses calls for seconds, even once the server is back.
+  if (channel_->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE)
+    channel_ = open_channel(address_);
+  return channel_;
+}
+
+void Channel::call(const char* method, const wire::Rope& request,
+                   google::protobuf::MessageLite& response, std::chrono::nanoseconds timeout) {
+  grpc::TemplatedGenericStub<grpc::ByteBuffer, google::protobuf::MessageLite> stub(
+      usable_channel());
+  grpc::CompletionQueue queue;
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + timeout);
+
+  const auto call =
+      stub.PrepareUnaryCall(&context, method_path(method), wire::to_byte_buffer(request), &queue);
+  grpc::Status status;
+  call->StartCall();
+  call->Finish(&response, &status, nullptr);
+  void* tag = nullptr;
+  bool parsed = false;
+  queue.Next(&tag, &parsed);
+
+  if (!status.ok()) throw to_error(status, address_);
+  if (!parsed) throw Error(Code::kInternal, "the reply is not a valid " + response.GetTypeName());
+}
+
+}  // namespace pointserve::client

@@ -1,0 +1,63 @@
+#include "client/lib/client.hpp"
+
+#include <algorithm>
+
+#include "client/lib/channel.hpp"
+#include "pointserve/v1/service.pb.h"
+
+namespace pointserve::client {
+
+Client::Client(std::string address) : channel_(std::make_shared<Channel>(std::move(address))) {}
+
+Client Client::with_timeout(Clock::duration timeout) const {
+  // Bounded, so that a deadline can be computed from duration::max() too.
+  constexpr std::chrono::years kForever{10};
+  Client copy = *this;
+  copy.timeout_ = std::clamp<Clock::duration>(timeout, {}, kForever);
+  return copy;
+}
+
+template <class Response>
+Response Client::call(const char* method, const google::protobuf::Message& request,
+                      const Attachments& attachments) const {
+  Response response;
+  channel_->call(method, serialise(request, attachments), response, timeout_);
+  return response;
+}
+
+v1::StatusResponse Client::status() const {
+  return call<v1::StatusResponse>("Status", v1::StatusRequest());
+}
+
+v1::FrameResult Client::run(v1::Frame frame, const Attachments& attachments) const {
+  v1::RunRequest request;
+  *request.mutable_frame() = std::move(frame);
+  return std::move(*call<v1::RunResponse>("Run", request, attachments).mutable_result());
+}
+
+v1::FilterResponse Client::filter(const v1::FilterRequest& request,
+                                  const Attachments& attachments) const {
+  return call<v1::FilterResponse>("Filter", request, attachments);
+}
+
+v1::RegisterResponse Client::register_(const v1::RegisterRequest& request,
+                                       const Attachments& attachments) const {
+  return call<v1::RegisterResponse>("Register", request, attachments);
+}
+
+v1::InferResponse Client::infer(const v1::InferRequest& request,
+                                const Attachments& attachments) const {
+  return call<v1::InferResponse>("Infer", request, attachments);
+}
+
+void Client::release(const std::vector<std::string>& handles) const {
+  v1::ReleaseRequest request;
+  request.mutable_handles()->Assign(handles.begin(), handles.end());
+  call<v1::ReleaseResponse>("Release", request);
+}
+
+const std::string& Client::address() const {
+  return channel_->address();
+}
+
+}  // namespace pointserve::client

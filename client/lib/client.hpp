@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/lib/attachments.hpp"
+#include "client/lib/error.hpp"
+#include "pointserve/v1/frame.pb.h"
+#include "pointserve/v1/status.pb.h"
+
+namespace pointserve::client {
+
+class Channel;
+
+using Clock = std::chrono::steady_clock;
+
+inline constexpr char kDefaultAddress[] = "127.0.0.1:50151";
+inline constexpr std::chrono::seconds kDefaultTimeout{120};
+
+// One connection to a server. Calls block, may come from several threads, and throw Error. Copies
+// share the connection, which is made by the first call and made again after the server restarts.
+class Client {
+ public:
+  // The address is HOST:PORT or unix:PATH.
+  explicit Client(std::string address = kDefaultAddress);
+
+  // The same connection, with another time after which calls fail with kDeadlineExceeded.
+  Client with_timeout(Clock::duration timeout) const;
+
+  v1::StatusResponse status() const;
+
+  // Throws only if the frame as a whole fails; each operation has an outcome of its own.
+  v1::FrameResult run(v1::Frame frame, const Attachments& attachments = {}) const;
+
+  v1::FilterResponse filter(const v1::FilterRequest& request,
+                            const Attachments& attachments = {}) const;
+  v1::RegisterResponse register_(const v1::RegisterRequest& request,
+                                 const Attachments& attachments = {}) const;
+  v1::InferResponse infer(const v1::InferRequest& request,
+                          const Attachments& attachments = {}) const;
+
+  // Frees resident clouds. ResidentCloud does this by itself.
+  void release(const std::vector<std::string>& handles) const;
+
+  const std::string& address() const;
+  Clock::duration timeout() const { return timeout_; }
+
+ private:
+  template <class Response>
+  Response call(const char* method, const google::protobuf::Message& request,
+                const Attachments& attachments = {}) const;
+
+  std::shared_ptr<Channel> channel_;
+  Clock::duration timeout_ = kDefaultTimeout;
+};
+
+}  // namespace pointserve::client
