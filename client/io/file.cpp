@@ -1,0 +1,91 @@
+#include "client/io/file.hpp"
+
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <random>
+
+#include "client/io/error.hpp"
+
+namespace pointserve::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Close {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Close>;
+
+// Follows links, so that writing through one keeps it, and drops a trailing slash.
+fs::path resolve(const fs::path& path) {
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path));
+  return resolved.has_filename() ? resolved : resolved.parent_path();
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  const File file(std::fopen(path.c_str(), "rbe"));
+  struct stat status{};
+  if (!file || fstat(fileno(file.get()), &status) != 0) {
+    fail("cannot read {}: {}", path.string(), std::strerror(errno));
+  }
+  // A regular file takes one read; a pipe has no size, and takes more.
+  std::string bytes;
+  size_t size = 0;
+  do {
+    bytes.resize(std::max<size_t>(status.st_size + 1, 2 * size));
+    size += std::fread(bytes.data() + size, 1, bytes.size() - size, file.get());
+  } while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0);
+  if (std::ferror(file.get()) != 0) fail("cannot read {}: {}", path.string(), std::strerror(errno));
+  bytes.resize(size);
+  return bytes;
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  const Staged file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+Staged::Staged(const fs::path& destination)
+    : destination_(resolve(destination)),
+      hidden_(destination_.parent_path() /
+              fmt::format(".pointserve-{:08x}.partial", std::random_device{}())) {
+  if (fs::is_other(destination_)) fail("cannot write {}: not a regular file", destination.string());
+}
+
+Staged::~Staged() {
+  std::error_code ignored;
+  fs::remove_all(hidden_, ignored);
+}
+
+void Staged::write(std::string_view bytes) const {
+  create(hidden_, bytes);
+}
+
+void Staged::add(std::string_view name, std::string_view bytes) const {
+  check(mkdir(hidden_.c_str(), 0777) == 0 || errno == EEXIST);
+  create(hidden_ / name, bytes);
+}
+
+void Staged::commit() const {
+  if (fs::exists(destination_)) fs::permissions(hidden_, fs::status(destination_).permissions());
+  check(std::rename(hidden_.c_str(), destination_.c_str()) == 0);
+}
+
+void Staged::create(const fs::path& path, std::string_view bytes) const {
+  File file(std::fopen(path.c_str(), "wbxe"));
+  check(file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+        std::fclose(file.release()) == 0);
+}
+
+void Staged::check(bool succeeded) const {
+  if (!succeeded) fail("cannot write {}: {}", destination_.string(), std::strerror(errno));
+}
+
+}  // namespace pointserve::io

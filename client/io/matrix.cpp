@@ -1,0 +1,46 @@
+#include "client/io/matrix.hpp"
+
+#include <algorithm>
+
+#include "client/io/file.hpp"
+#include "client/io/text.hpp"
+
+namespace pointserve::io {
+
+v1::Pose parse_matrix(std::string text) {
+  constexpr std::string_view kSeparators = ",;[]()\"";
+  std::ranges::replace_if(
+      text, [&](char c) { return kSeparators.find(c) != std::string_view::npos; }, ' ');
+
+  v1::Pose pose;
+  TextReader reader(text);
+  while (reader.next_line()) {
+    for (const std::string_view word : reader.words()) {
+      if (word.starts_with('#')) break;
+      if (word != "array") pose.add_matrix(reader.to_double(word));
+    }
+  }
+  if (pose.matrix_size() == 12) {
+    for (const double value : {0, 0, 0, 1}) pose.add_matrix(value);
+  }
+  if (pose.matrix_size() != 16) {
+    fail("found {} numbers; a matrix is four rows of four, with a point as the decimal mark",
+         pose.matrix_size());
+  }
+  return pose;
+}
+
+v1::Pose read_matrix(const std::filesystem::path& path) {
+  std::string text = read_file(path);
+  return naming(path, [&] { return parse_matrix(std::move(text)); });
+}
+
+std::string serialize_matrix(const v1::Pose& pose) {
+  std::string text;
+  for (int i = 0; i < pose.matrix_size(); ++i) {
+    text += fmt::format("{}{}", pose.matrix(i), i % 4 == 3 ? '\n' : ' ');
+  }
+  return text;
+}
+
+}  // namespace pointserve::io

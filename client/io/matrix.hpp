@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "pointserve/v1/geometry.pb.h"
+
+namespace pointserve::io {
+
+// Sixteen numbers row by row, or the first twelve as in KITTI's poses. Blanks, commas, semicolons,
+// brackets and # comments may lie between them, so what NumPy, Eigen and MATLAB print is read.
+v1::Pose parse_matrix(std::string text);
+v1::Pose read_matrix(const std::filesystem::path& path);
+
+// Four rows of four numbers, at full precision.
+std::string serialize_matrix(const v1::Pose& pose);
+
+}  // namespace pointserve::io
