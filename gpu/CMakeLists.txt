@@ -1,0 +1,45 @@
+add_library(pointserve_engine
+  cloud/layout.cpp
+  math/rigid.cpp
+  runtime/arena.cpp
+  runtime/count.cpp
+  runtime/device.cpp
+  runtime/error.cpp
+  runtime/executor.cpp
+  runtime/host/host_device.cpp
+  runtime/host/parallel.cpp
+  runtime/program.cpp
+  runtime/reserve.cpp
+  runtime/tracks.cpp)
+target_link_libraries(pointserve_engine PRIVATE Eigen3::Eigen fmt::fmt TBB::tbb Threads::Threads)
+
+# Adds files that call primitives. They are C++ without a toolkit, and CUDA with one.
+function(pointserve_kernel_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  if(POINTSERVE_HAS_CUDA)
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
+  endif()
+  # Without fused multiply-adds, both executors round alike and so keep the same points.
+  set(host_flags -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
+  list(JOIN host_flags "," joined)
+  set(cuda_flags --fmad=false --expt-relaxed-constexpr -Werror=cross-execution-space-call
+                 -Xcompiler=${joined},-Wall)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>"
+                                           "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+endfunction()
+
+pointserve_kernel_sources(pointserve_engine
+  cloud/cloud.cpp
+  primitives/groups.cpp
+  primitives/sort.cpp)
+
+if(POINTSERVE_HAS_CUDA)
+  target_sources(pointserve_engine PRIVATE
+    runtime/cuda/copy_out.cu
+    runtime/cuda/cuda_device.cpp
+    runtime/cuda/cuda_executor.cpp
+    runtime/cuda/graph_cache.cpp
+    runtime/cuda/player.cu)
+  target_compile_definitions(pointserve_engine PUBLIC POINTSERVE_HAS_CUDA)
+  target_link_libraries(pointserve_engine PRIVATE CUDA::cudart_static)
+endif()

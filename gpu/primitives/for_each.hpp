@@ -1,0 +1,22 @@
+#pragma once
+
+#include "gpu/primitives/dispatch.hpp"
+#include "gpu/runtime/host/parallel.hpp"
+
+#ifdef __CUDACC__
+#include "gpu/primitives/cuda/for_each.cuh"
+#endif
+
+namespace pointserve::gpu {
+
+// Calls `body(i)` for every i below `count`, in any order.
+template <class Body>
+void for_each(Executor& executor, Count count, const Body& body) {
+  POINTSERVE_RETURN_IF_CUDA(executor, cuda::for_each(*executor.program(), count, body));
+  host::parallel_ranges(count.get(), 512, [&body](uint32_t begin, uint32_t end) {
+    const Body own = body;  // A copy that the body's stores cannot alias.
+    for (uint32_t i = begin; i < end; ++i) own(i);
+  });
+}
+
+}  // namespace pointserve::gpu

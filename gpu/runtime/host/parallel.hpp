@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace pointserve::gpu::host {
+
+// Calls `body(begin, end)` on ranges that cover [0, count), from all cores. Ranges are not split
+// below about `grain` items.
+void parallel_ranges(std::uint32_t count, std::uint32_t grain,
+                     const std::function<void(std::uint32_t, std::uint32_t)>& body);
+
+// Calls `body(chunk, begin, end)` on chunks of exactly `size` items, except the last. The cuts do
+// not depend on the number of threads.
+void parallel_chunks(std::uint32_t count, std::uint32_t size,
+                     const std::function<void(std::uint32_t, std::uint32_t, std::uint32_t)>& body);
+
+}  // namespace pointserve::gpu::host

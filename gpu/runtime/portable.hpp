@@ -1,0 +1,94 @@
+#pragma once
+
+// What maths needs in order to compile for both executors.
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+#ifdef __CUDACC__
+#define POINTSERVE_HD __host__ __device__ __forceinline__
+#else
+#define POINTSERVE_HD inline __attribute__((always_inline))
+#endif
+
+// Arrays stay in a GPU's registers only if every index is a constant.
+#ifdef __CUDA_ARCH__
+#define POINTSERVE_UNROLL _Pragma("unroll")
+#else
+#define POINTSERVE_UNROLL
+#endif
+
+namespace pointserve::gpu {
+
+using std::int32_t;
+using std::int64_t;
+using std::size_t;
+using std::uint32_t;
+using std::uint64_t;
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+inline constexpr uint32_t kNoIndex = 0xffffffff;
+
+template <class T, class U>
+POINTSERVE_HD constexpr T ceil_div(T value, U divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <class T, class U>
+POINTSERVE_HD constexpr T round_up(T value, U multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+// By value, unlike std::min and std::max, so that device code can pass them constants.
+template <class T>
+POINTSERVE_HD constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+POINTSERVE_HD constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class To, class From>
+POINTSERVE_HD To bits_as(From value) {
+  static_assert(sizeof(To) == sizeof(From));
+  To result;
+  memcpy(&result, &value, sizeof(To));
+  return result;
+}
+
+// The number of bits that `value` needs.
+POINTSERVE_HD uint32_t bit_width(uint64_t value) {
+#ifdef __CUDA_ARCH__
+  return 64 - __clzll(static_cast<long long>(value));
+#else
+  return value == 0 ? 0 : 64 - __builtin_clzll(value);
+#endif
+}
+
+// Only integers have atomics here: their results do not depend on the order of arrival.
+POINTSERVE_HD uint32_t atomic_add(uint32_t* target, uint32_t value) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(target, value);
+#else
+  return std::atomic_ref(*target).fetch_add(value, std::memory_order_relaxed);
+#endif
+}
+
+POINTSERVE_HD uint32_t atomic_min(uint32_t* target, uint32_t value) {
+#ifdef __CUDA_ARCH__
+  return atomicMin(target, value);
+#else
+  const std::atomic_ref shared(*target);
+  uint32_t seen = shared.load(std::memory_order_relaxed);
+  while (value < seen && !shared.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
+  }
+  return seen;
+#endif
+}
+
+}  // namespace pointserve::gpu

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "gpu/cloud/cloud.hpp"
+
+namespace pointserve::gpu {
+
+// A position padded so that the GPU moves it in one access.
+struct alignas(16) Point : Vec3f {};
+
+// A tree for exact neighbour search. Points are sorted along a Hilbert curve and cut into leaves
+// of 32; each node bounds 32 children. The cuts follow the points and not space, so the tree is as
+// deep for a dense heap as for a sparse scatter, and 32 children are one step for a warp.
+struct PointTree {
+  static constexpr uint32_t kFanOut = 32;
+  static constexpr uint32_t kMaxHeight = 5;
+
+  // Unused places hold infinities and kNoIndex, and so lose every comparison.
+  struct Leaf {
+    float x[kFanOut], y[kFanOut], z[kFanOut];
+    uint32_t index[kFanOut];
+  };
+
+  struct Node {
+    float min_x[kFanOut], min_y[kFanOut], min_z[kFanOut];
+    float max_x[kFanOut], max_y[kFanOut], max_z[kFanOut];
+    // The lowest index below each child. It settles ties without visiting a heap of equal points.
+    uint32_t first_index[kFanOut];
+  };
+
+  struct Summary {
+    uint32_t size;
+    uint32_t height;  // Levels of nodes in use; the top one has a single node.
+    Box<float> bulk;  // Holds most of the points, and no stray.
+  };
+
+  Summary* summary;
+  Point* points;  // Local coordinates, in the cloud's order.
+  Leaf* leaves;
+  Node* levels[kMaxHeight];  // The children of level 0 are leaves.
+  uint32_t capacity;
+
+  Count size() const { return {&summary->size, capacity}; }
+};
+
+size_t point_tree_bytes(uint32_t capacity);
+
+// Indexes a cloud of finite points in `storage`, which is point_tree_bytes() of device memory.
+PointTree build_point_tree(Executor& executor, const Cloud& cloud, std::byte* storage);
+
+}  // namespace pointserve::gpu

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "gpu/cloud/cloud.hpp"
+#include "gpu/sparse/sites.hpp"
+
+namespace pointserve::gpu {
+
+// Coordinates and features on the device, as a client sent them.
+struct VoxelTensors {
+  const Site* coords;
+  const std::byte* features;
+  ScalarType feature_type;
+  uint32_t rows;
+  uint32_t channels;
+  uint32_t likely_batches;  // Sizes the first attempt's buffers, and nothing else.
+};
+
+// Uploads int32 [rows, 4] and float32 or float16 [rows, channels] from staged or shared bytes.
+// Throws InvalidArgument if the sizes disagree.
+VoxelTensors upload_voxels(Executor& executor, std::span<const std::byte> coords,
+                           std::span<const std::byte> features, ScalarType feature_type,
+                           uint32_t channels);
+
+// The first row of each kind of bad coordinate.
+struct VoxelFaults {
+  uint32_t outside = kNoIndex;
+  uint32_t duplicate = kNoIndex;
+
+  void throw_if_any(Grid grid) const;
+};
+
+// A network's input.
+struct Voxels {
+  Sites sites;
+  const std::byte* features;
+  ScalarType feature_type;
+  // For each site, its row in `features` and in the client's tensors. Null if in site order.
+  const uint32_t* rows = nullptr;
+  const VoxelFaults* faults = nullptr;  // A variable, if there can be any.
+};
+
+Voxels sort_voxels(Executor& executor, const VoxelTensors& tensors, Grid grid);
+
+// How many voxels fit between the minimum and the maximum.
+Vec3d voxel_counts(const Voxelization& voxelization);
+
+Voxels voxelize(Executor& executor, const Cloud& cloud, const Voxelization& voxelization, Grid grid);
+
+}  // namespace pointserve::gpu
