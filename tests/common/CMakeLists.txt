@@ -1,0 +1,1 @@
+pointserve_test(safetensors_test SOURCES safetensors_test.cpp LIBRARIES pointserve_safetensors)

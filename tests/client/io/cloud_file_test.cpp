@@ -1,0 +1,198 @@
+#include "client/io/cloud_file.hpp"
+
+#include <cmath>
+#include <random>
+
+#include "client/io/cloud.hpp"
+#include "client/io/file.hpp"
+#include "client/io/ply.hpp"
+#include "client/io/scalar.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/scratch.hpp"
+
+namespace pointserve::io {
+namespace {
+
+using namespace std::string_literals;
+using ::testing::ElementsAre;
+using ::testing::EndsWith;
+using ::testing::HasSubstr;
+
+constexpr std::array kEncodings{Encoding::kBinary, Encoding::kAscii, Encoding::kCompressed};
+
+std::vector<double> column(const v1::PointCloud& cloud, std::string_view name) {
+  const CloudView view(cloud);
+  std::vector<double> values(view.size());
+  for (size_t i = 0; i < view.size(); ++i) values[i] = view.value(i, find_field(cloud, name));
+  return values;
+}
+
+std::string pcd(const std::string& rest) {
+  return "FIELDS x y z ring\nSIZE 4 4 4 1\nTYPE F F F U\n" + rest;
+}
+
+std::string ply(const std::string& format, const std::string& vertices, const std::string& body) {
+  return "ply\nformat " + format + " 1.0\nelement vertex " + vertices +
+         "\nproperty uchar x\nproperty list uchar short tags\nproperty uint8 y\nproperty short z\n"
+         "end_header\n" +
+         body;
+}
+
+// Fields of any type and count in shuffled order, with gaps between them and after each row.
+v1::PointCloud random_cloud(std::mt19937& random) {
+  v1::PointCloud cloud;
+  for (const char* name : {"x", "y", "z", "a", "b", "c"}) {
+    cloud.set_point_step(cloud.point_step() + random() % 3);
+    append_field(cloud, name, static_cast<v1::ScalarType>(1 + random() % 10), 1 + random() % 3);
+  }
+  std::shuffle(cloud.mutable_fields()->begin(), cloud.mutable_fields()->end(), random);
+  cloud.set_width(random() % 6);
+  cloud.set_height(1 + random() % 3);
+  cloud.set_row_step(cloud.width() * cloud.point_step() + random() % 5);
+  std::string& data = *cloud.mutable_buffer()->mutable_data();
+  data.resize(size_t{cloud.height()} * cloud.row_step());
+  // Without this bit no float is a NaN, whose payload text would lose.
+  for (char& byte : data) byte = static_cast<char>(random() & ~0x10U);
+  return cloud;
+}
+
+TEST(Pcd, EveryValueSurvivesEveryEncoding) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 300; ++trial) {
+    SCOPED_TRACE(trial);
+    const v1::PointCloud before = random_cloud(random);
+    const v1::PointCloud after = parse_pcd(serialize_pcd(before, kEncodings[trial % 3]));
+    ASSERT_EQ(after.width(), before.width());
+    ASSERT_EQ(after.height(), before.height());
+    for (const v1::PointField& from : before.fields()) {
+      const v1::PointField& to = find_field(after, from.name());
+      ASSERT_EQ(to.type(), from.type());
+      for (size_t i = 0; i < point_count(before); ++i) {
+        const size_t row = i / before.width() * before.row_step();
+        const size_t at = row + i % before.width() * before.point_step() + from.offset();
+        ASSERT_EQ(
+            after.buffer().data().substr(i * after.point_step() + to.offset(), field_bytes(to)),
+            before.buffer().data().substr(at, field_bytes(from)));
+      }
+    }
+  }
+}
+
+TEST(Pcd, AnOriginBecomesFloat64Coordinates) {
+  v1::PointCloud cloud = parse_pcd(pcd("POINTS 1\nDATA ascii\n0.125 1 2 7"));
+  cloud.mutable_origin()->set_x(4877429.001);
+  const std::string file = serialize_pcd(cloud, Encoding::kAscii);
+  EXPECT_THAT(file, HasSubstr("SIZE 8 8 8 1\nTYPE F F F U\n"));
+  EXPECT_THAT(file, EndsWith("\n4877429.126 1 2 7\n"));
+}
+
+TEST(Pcd, TextKeepsAColourThatIsNanAsAFloat) {
+  const auto cloud = parse_pcd("FIELDS x y z rgb\nPOINTS 1\nDATA binary\n" + std::string(12, '\0') +
+                               "\x01\x02\xff\xff");
+  EXPECT_THAT(column(parse_pcd(serialize_pcd(cloud, Encoding::kAscii)), "rgb"),
+              ElementsAre(0xffff0201));
+}
+
+TEST(Pcd, ReadsTextAsOtherProgramsWriteIt) {
+  const auto cloud =
+      parse_pcd("\xEF\xBB\xBF" + pcd("WIDTH 2\r\n\r\nDATA ASCII\r\n"
+                                     " +1.5\t-2E1  nan 1.2e+01 \r\n\r\n.5 0 inf 255"));
+  EXPECT_THAT(column(cloud, "X"), ElementsAre(1.5, 0.5));
+  EXPECT_THAT(column(cloud, "y"), ElementsAre(-20, 0));
+  EXPECT_THAT(column(cloud, "ring"), ElementsAre(12, 255));
+  EXPECT_EQ(measure(cloud).finite, 0);
+  EXPECT_THAT(column(parse_pcd("COLUMNS x y z\nPOINTS 1\nDATA ascii\n1 2 3\n"), "z"),
+              ElementsAre(3));
+}
+
+TEST(Pcd, PaddingIsAGapWhetherOrNotTheCompressedBlockHoldsIt) {
+  const std::string header = "FIELDS x _ y z\nSIZE 1 1 1 1\nTYPE U U U U\nPOINTS 1\nDATA ";
+  for (const std::string& body :
+       {"binary\n\1\7\2\3"s, "binary_compressed\n\4\0\0\0\3\0\0\0\2\1\2\3"s,
+        "binary_compressed\n\5\0\0\0\4\0\0\0\3\1\7\2\3"s}) {
+    const auto cloud = parse_pcd(header + body);
+    EXPECT_EQ(cloud.fields_size(), 3);
+    EXPECT_THAT(CloudView(cloud).position(0), ElementsAre(1, 2, 3));
+  }
+}
+
+TEST(Pcd, ErrorsNameTheCause) {
+  const std::string one = pcd("POINTS 1\nDATA ascii\n");
+  EXPECT_ERROR(parse_pcd(one + "1,5 2 3 4"), "line 6: \"1,5\" is not a valid float32");
+  EXPECT_ERROR(parse_pcd(one + "1 2 3 256"), "\"256\" is not a valid uint8");
+  EXPECT_ERROR(parse_pcd(one + "1.0 2.0 3.0"), "fewer values");
+  EXPECT_ERROR(parse_pcd(one + "1 2 3 4 5"), "more values");
+  EXPECT_ERROR(parse_pcd(one + "1 2 3 4\n1 2 3 4"), "more points");
+  EXPECT_ERROR(parse_pcd(pcd("WIDTH 2\nHEIGHT 2\nPOINTS 3\nDATA ascii\n")), "WIDTH times HEIGHT");
+  EXPECT_ERROR(parse_pcd(pcd("COUNT 1 1\nPOINTS 0\nDATA ascii\n")), "each of the 4 FIELDS");
+  EXPECT_ERROR(parse_pcd(pcd("COUNT 1 1 4000000000 1\nPOINTS 0\nDATA ascii\n")), "4 GiB");
+  EXPECT_ERROR(parse_pcd("<html>"), "does not belong in a PCD header");
+}
+
+TEST(Ply, ListsInsideVerticesAreSkipped) {
+  for (const std::string& file :
+       {ply("ascii", "1", "1 2 8 9 2 -3\n"), ply("binary_little_endian", "1", "\1\1\7\7\2\xfd\xff"),
+        ply("binary_big_endian", "1", "\1\0\2\xff\xfd"s)}) {
+    const auto cloud = parse_ply(file);
+    EXPECT_THAT(CloudView(cloud).position(0), ElementsAre(1, 2, -3));
+  }
+}
+
+TEST(CloudFile, APromiseOfBillionsOfPointsIsRefusedAtOnce) {
+  const std::string huge = pcd("WIDTH 4000000000\nHEIGHT 4000000000\nDATA ");
+  for (const std::string& body :
+       {"ascii\n1 2 3 4"s, "binary\n1234"s, "binary_compressed\n\1\0\0\0\xff\xff\xff\xff\0"s}) {
+    EXPECT_ERROR(parse_pcd(huge + body), "promises");
+  }
+  for (const char* format : {"ascii", "binary_little_endian", "binary_big_endian"}) {
+    EXPECT_ERROR(parse_ply(ply(format, "4000000000", "1 0 2 3")), "promises");
+  }
+}
+
+TEST(CloudFile, ADamagedFileIsRefusedOrReadsConsistently) {
+  std::mt19937 random(2);
+  int refused = 0;
+  for (int trial = 0; trial < 4000; ++trial) {
+    const bool is_ply = trial % 4 == 3;
+    std::string file = is_ply ? ply("binary_big_endian", "2", "\1\1\7\7\2\3\3\1\1\7\7\2\3\3")
+                              : serialize_pcd(random_cloud(random), kEncodings[trial % 4]);
+    file[random() % file.size()] = static_cast<char>(random());
+    if (random() % 2 == 0) file.resize(random() % file.size());
+    try {
+      const v1::PointCloud cloud = is_ply ? parse_ply(file) : parse_pcd(file);
+      ASSERT_EQ(cloud.buffer().data().size(), point_count(cloud) * cloud.point_step());
+    } catch (const std::runtime_error&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 2000);
+}
+
+TEST(CloudFile, TheEndingOfTheNameGivesTheFormat) {
+  const test::Scratch folder;
+  const auto read = [&](const std::string& name, size_t bytes) {
+    write_file(folder / name, std::string(bytes, '\0'));
+    return read_cloud(folder / name);
+  };
+  EXPECT_EQ(read("a.BIN", 80).width(), 5);
+  EXPECT_EQ(read("a.pcd.bin", 80).fields(4).name(), "ring");
+  EXPECT_EQ(read("empty.bin", 0).width(), 0);
+  EXPECT_ERROR(read("b.bin", 20), "b.bin: 20 bytes is not a whole number of 16-byte points");
+  EXPECT_ERROR(read("a.obj", 1), "must end in one of: .pcd .ply");
+  EXPECT_ERROR(read_cloud(folder / "absent.pcd"), "No such file");
+}
+
+TEST(CloudFile, AFailedWriteLeavesTheOldFileAndNothingElse) {
+  const test::Scratch folder;
+  write_file(folder / "out.pcd", "old");
+  v1::PointCloud cloud = parse_pcd(pcd("POINTS 1\nDATA ascii\n1 2 3 4"));
+  EXPECT_ERROR(write_cloud(folder / "absent/out.pcd", cloud), "cannot write");
+  cloud.set_width(2);
+  EXPECT_ERROR(write_cloud(folder / "out.pcd", cloud), "do not hold its 2 points");
+  Staged(folder / "out.pcd").write("never committed");
+  EXPECT_EQ(read_file(folder / "out.pcd"), "old");
+  EXPECT_EQ(folder.entries(), 1);
+}
+
+}  // namespace
+}  // namespace pointserve::io
