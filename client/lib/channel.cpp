@@ -21,6 +21,10 @@ std::shared_ptr<grpc::Channel> open_channel(const std::string& address) {
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 250);
+  // gRPC lets a write to the socket finish even past the deadline. Keepalive sets TCP_USER_TIMEOUT,
+  // which ends a write on a dead link; its pings are too rare for any server to object.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 3'600'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 10'000);
   return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
 }
 

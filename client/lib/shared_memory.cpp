@@ -26,8 +26,8 @@ class LocalConnection {
 
   v1::LocalResponse call(const v1::LocalRequest& request, const Attachments& attachments = {},
                          FileDescriptor* descriptor = nullptr) {
-    const wire::Rope reply = exchange(serialise(request, attachments), descriptor);
-    const Bytes bytes = reply.size() > 0 ? reply.pieces().front() : Bytes();
+    wire::Rope reply = exchange(serialise(request, attachments), descriptor);
+    const Bytes bytes = reply.join();
     v1::LocalResponse response;
     if (!response.ParseFromArray(bytes.data(), bytes.size())) {
       throw Error(Code::kInternal, "the reply is not a valid " + response.GetTypeName());

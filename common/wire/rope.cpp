@@ -33,4 +33,9 @@ std::string Rope::to_string() const {
   return text;
 }
 
+Bytes Rope::join() {
+  if (pieces_.size() > 1) *this = Rope(to_string());
+  return pieces_.empty() ? Bytes() : pieces_.front();
+}
+
 }  // namespace pointserve::wire

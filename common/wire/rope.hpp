@@ -30,6 +30,8 @@ class Rope {
   // Writes size() bytes.
   void copy_to(void* destination) const;
   std::string to_string() const;
+  // The bytes in one piece. A rope of several is first replaced by a copy.
+  Bytes join();
 
  private:
   std::vector<Bytes> pieces_;
