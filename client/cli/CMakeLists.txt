@@ -1,0 +1,16 @@
+add_library(pointserve_presets presets.cpp)
+target_link_libraries(pointserve_presets PUBLIC pointserve_io pointserve_safetensors)
+
+set(descriptors ${PROJECT_BINARY_DIR}/proto/descriptors.binpb)
+set_source_files_properties(descriptors.cpp PROPERTIES
+  COMPILE_DEFINITIONS DESCRIPTOR_SET="${descriptors}" OBJECT_DEPENDS ${descriptors})
+
+add_library(pointserve_cli
+  descriptors.cpp message_options.cpp report.cpp request_commands.cpp requests.cpp session.cpp
+  tool_commands.cpp)
+target_link_libraries(pointserve_cli PUBLIC
+  pointserve_client pointserve_presets pointserve_sim CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(pointserve main.cpp)
+target_compile_definitions(pointserve PRIVATE POINTSERVE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(pointserve PRIVATE pointserve_cli)

@@ -20,6 +20,8 @@ class Staged {
   Staged& operator=(const Staged&) = delete;
   ~Staged();
 
+  const std::filesystem::path& destination() const { return destination_; }
+
   // Makes it a file.
   void write(std::string_view bytes) const;
   // Makes it a folder, and adds a file.

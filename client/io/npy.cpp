@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <utility>
 
 #include "client/io/file.hpp"
 #include "client/io/scalar.hpp"
@@ -67,6 +68,21 @@ std::string to_row_major(const std::string& data, const v1::Tensor& tensor) {
   return result;
 }
 
+template <typename From, typename To>
+void narrow(v1::Tensor& tensor, v1::ScalarType type) {
+  std::string& data = *tensor.mutable_buffer()->mutable_data();
+  const size_t count = data.size() / sizeof(From);
+  for (size_t i = 0; i < count; ++i) {
+    const auto value = load<From>(&data[i * sizeof(From)]);
+    if constexpr (std::is_integral_v<To>) {
+      if (!std::in_range<To>(value)) fail("{} does not fit in {}", value, scalar_name(type));
+    }
+    store(static_cast<To>(value), &data[i * sizeof(To)]);
+  }
+  data.resize(count * sizeof(To));
+  tensor.set_type(type);
+}
+
 }  // namespace
 
 v1::Tensor parse_npy(std::string file) {
@@ -110,6 +126,15 @@ std::string serialize_npy(const v1::Tensor& tensor) {
   header.append(kAlignment - (file.size() + header.size()) % kAlignment, ' ').back() = '\n';
   store(static_cast<uint16_t>(header.size()), &file[kLengthOffset]);
   return file + header + tensor.buffer().data();
+}
+
+v1::Tensor narrow_to_32_bits(v1::Tensor tensor) {
+  if (tensor.type() == v1::SCALAR_TYPE_INT64) {
+    narrow<int64_t, int32_t>(tensor, v1::SCALAR_TYPE_INT32);
+  } else if (tensor.type() == v1::SCALAR_TYPE_FLOAT64) {
+    narrow<double, float>(tensor, v1::SCALAR_TYPE_FLOAT32);
+  }
+  return tensor;
 }
 
 }  // namespace pointserve::io

@@ -14,4 +14,7 @@ v1::Tensor read_npy(const std::filesystem::path& path);
 
 std::string serialize_npy(const v1::Tensor& tensor);
 
+// int64 becomes int32, if every value fits, and float64 float32. Other types are left as they are.
+v1::Tensor narrow_to_32_bits(v1::Tensor tensor);
+
 }  // namespace pointserve::io

@@ -57,6 +57,11 @@ std::string quote(std::string_view text) {
   return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
 }
 
+std::optional<double> parse_double(std::string_view text) {
+  double number = 0;
+  return scan_whole(text, number) ? std::optional(number) : std::nullopt;
+}
+
 TextReader::TextReader(std::string_view text) : rest_(text) {
   if (rest_.starts_with(kByteOrderMark)) rest_.remove_prefix(kByteOrderMark.size());
   if (rest_.starts_with("\xFF\xFE") || rest_.starts_with("\xFE\xFF")) {
@@ -112,9 +117,9 @@ void TextReader::end_line() {
 }
 
 double TextReader::to_double(std::string_view text) const {
-  double number = 0;
-  if (!scan_whole(text, number)) fail("{} is not a number", quote(text));
-  return number;
+  const std::optional<double> number = parse_double(text);
+  if (!number) fail("{} is not a number", quote(text));
+  return *number;
 }
 
 uint32_t TextReader::to_count(std::string_view text) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@ namespace pointserve::io {
 std::string lower_case(std::string_view text);
 // Text from a file, shortened and escaped for a message.
 std::string quote(std::string_view text);
+
+// Nothing unless all of the text is one number.
+std::optional<double> parse_double(std::string_view text);
 
 // Walks text line by line, and each line word by word. Errors name the line.
 class TextReader {

@@ -58,6 +58,15 @@ TEST(Npy, IsWrittenWithAnAlignedHeader) {
   EXPECT_THAT(parse_npy(file).shape(), ElementsAre(1, 2));
 }
 
+TEST(Npy, WideValuesAreNarrowedOnlyIfTheyFit) {
+  const auto narrowed = [](const std::string& descr, const std::string& data) {
+    return narrow_to_32_bits(parse_npy(npy(descr, "False", "(1,)", data))).buffer().data();
+  };
+  EXPECT_EQ(narrowed("'<i8'", "\xfe" + std::string(7, '\xff')), "\xfe\xff\xff\xff");
+  EXPECT_EQ(narrowed("'<f8'", "\0\0\0\0\0\0\xf8\x3f"s), "\0\0\xc0\x3f"s);
+  EXPECT_ERROR(narrowed("'<i8'", "\0\0\0\0\1\0\0\0"s), "4294967296 does not fit in int32");
+}
+
 TEST(Npy, ErrorsNameTheCause) {
   EXPECT_ERROR(parse_npy(npy("'<f4'", "False", "(1000000000000,)", "1234")), "there are 4");
   EXPECT_ERROR(parse_npy(npy("'<f4'", "False", "(4611686018427387905,)", "1234")), "too large");

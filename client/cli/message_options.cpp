@@ -1,0 +1,145 @@
+#include "client/cli/message_options.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "client/cli/descriptors.hpp"
+#include "client/io/matrix.hpp"
+#include "client/io/text.hpp"
+
+namespace pointserve::cli {
+namespace {
+
+namespace pb = google::protobuf;
+using Field = pb::FieldDescriptor;
+
+// Adds the option for one field.
+class FieldOption {
+ public:
+  FieldOption(CLI::App& command, pb::Message& message, const Field& field)
+      : command_(command), message_(&message), field_(&field) {}
+
+  void add() const {
+    // clang-format off
+    switch (field_->cpp_type()) {
+      case Field::CPPTYPE_DOUBLE: return add_scalar(&pb::Reflection::SetDouble, "NUMBER");
+      case Field::CPPTYPE_FLOAT: return add_scalar(&pb::Reflection::SetFloat, "NUMBER");
+      case Field::CPPTYPE_INT32: return add_scalar(&pb::Reflection::SetInt32, "N");
+      case Field::CPPTYPE_INT64: return add_scalar(&pb::Reflection::SetInt64, "N");
+      case Field::CPPTYPE_UINT32: return add_scalar(&pb::Reflection::SetUInt32, "N");
+      case Field::CPPTYPE_UINT64: return add_scalar(&pb::Reflection::SetUInt64, "N");
+      case Field::CPPTYPE_STRING: return add_scalar(&pb::Reflection::SetString, "TEXT");
+      case Field::CPPTYPE_BOOL: return add_flag();
+      case Field::CPPTYPE_ENUM: return add_enum();
+      case Field::CPPTYPE_MESSAGE: break;
+    }
+    // clang-format on
+    if (field_->message_type() == v1::Vector3::descriptor()) add_vector();
+    if (field_->message_type() == v1::Pose::descriptor()) add_pose();
+  }
+
+ private:
+  std::string name() const { return "--" + dashed(field_->name()); }
+  const pb::Reflection& reflection() const { return *message_->GetReflection(); }
+  void assign(const pb::Message& value) const {
+    reflection().MutableMessage(message_, field_)->CopyFrom(value);
+  }
+
+  template <typename T>
+  CLI::Option* add_option(const std::function<void(const T&)>& set, const std::string& type) const {
+    return command_.add_option_function<T>(name(), set, comment(*field_))->type_name(type);
+  }
+
+  template <typename T>
+  void add_scalar(void (pb::Reflection::*set)(pb::Message*, const Field*, T) const,
+                  const std::string& type) const {
+    add_option<T>([*this, set](const T& value) { (reflection().*set)(message_, field_, value); },
+                  type);
+  }
+
+  void add_flag() const {
+    command_.add_flag_function(
+        name(), [*this](int64_t count) { reflection().SetBool(message_, field_, count > 0); },
+        comment(*field_));
+  }
+
+  void add_enum() const {
+    std::vector<std::string> choices;  // value 0 is "unspecified"
+    for (int i = 1; i < field_->enum_type()->value_count(); ++i) {
+      choices.push_back(dashed(short_name(*field_->enum_type()->value(i))));
+    }
+    const auto set = [*this, choices](const std::string& choice) {
+      const auto index = std::ranges::find(choices, choice) - choices.begin() + 1;
+      reflection().SetEnum(message_, field_, field_->enum_type()->value(static_cast<int>(index)));
+    };
+    add_option<std::string>(set, "NAME")->check(CLI::IsMember(choices));
+  }
+
+  void add_vector() const {
+    add_option<std::string>(
+        [*this](const std::string& text) { assign(parse_vector(name(), text)); }, "X,Y,Z");
+  }
+
+  void add_pose() const {
+    add_option<std::string>([*this](const std::string& path) { assign(io::read_matrix(path)); },
+                            "FILE");
+  }
+
+  CLI::App& command_;
+  pb::Message* message_;
+  const Field* field_;
+};
+
+void add_step_command(CLI::App& command, const Field& kind, v1::FilterRequest& filter) {
+  const auto step = std::make_shared<v1::Step>();
+  pb::Message& options = *step->GetReflection()->MutableMessage(step.get(), &kind);
+
+  const std::string help = comment(*kind.message_type());
+  const std::string summary = help.substr(0, help.find('\n'));
+  CLI::App& subcommand = *command.add_subcommand(dashed(kind.name()), summary);
+  subcommand.group("Steps")->footer(help.substr(std::min(summary.size() + 1, help.size())));
+  add_message_options(subcommand, options);
+
+  // CLI11 recognises only subcommands that it has not seen. Forgetting lets a step come again.
+  subcommand.preparse_callback([&subcommand, &options](size_t /*remaining*/) {
+    subcommand.clear();
+    options.Clear();
+  });
+  subcommand.parse_complete_callback([step, &filter] { *filter.add_steps() = *step; });
+}
+
+}  // namespace
+
+v1::Vector3 parse_vector(const std::string& option, const std::string& text) {
+  std::vector<double> values;
+  std::istringstream parts(text);
+  for (std::string part; std::getline(parts, part, ',');) {
+    values.push_back(io::parse_double(part).value_or(NAN));
+  }
+  if (values.size() != 3 || std::ranges::any_of(values, [](double v) { return std::isnan(v); })) {
+    throw CLI::ValidationError(option, io::quote(text) + " is not three numbers, as in 1,-2,0.5");
+  }
+  v1::Vector3 vector;
+  vector.set_x(values[0]);
+  vector.set_y(values[1]);
+  vector.set_z(values[2]);
+  return vector;
+}
+
+void add_message_options(CLI::App& command, pb::Message& message,
+                         const std::set<std::string>& except) {
+  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
+    const Field& field = *message.GetDescriptor()->field(i);
+    if (field.is_repeated() || except.contains(field.name())) continue;
+    FieldOption(command, message, field).add();
+  }
+}
+
+void add_step_commands(CLI::App& command, v1::FilterRequest& filter) {
+  command.require_subcommand(0, 0);  // any number, whatever the parent allows
+  const pb::OneofDescriptor& kinds = *v1::Step::descriptor()->FindOneofByName("kind");
+  for (int i = 0; i < kinds.field_count(); ++i) add_step_command(command, *kinds.field(i), filter);
+}
+
+}  // namespace pointserve::cli

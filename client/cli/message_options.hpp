@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "pointserve/v1/filter.pb.h"
+
+namespace CLI {
+class App;
+}
+
+// Options and subcommands made from the API's messages, so that the two never differ. The messages
+// are filled during the parse, and must outlive it.
+namespace pointserve::cli {
+
+// One option for each number, flag, string, enum, Vector3 and Pose, except the fields named.
+void add_message_options(CLI::App& command, google::protobuf::Message& message,
+                         const std::set<std::string>& except = {});
+
+// One subcommand for each kind of Step. Each use appends a step to `filter`.
+void add_step_commands(CLI::App& command, v1::FilterRequest& filter);
+
+// From "X,Y,Z". The error names `option`.
+v1::Vector3 parse_vector(const std::string& option, const std::string& text);
+
+}  // namespace pointserve::cli

@@ -1,0 +1,181 @@
+#include "client/cli/report.hpp"
+
+#include <fmt/format.h>
+#include <google/protobuf/reflection.h>
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "client/cli/descriptors.hpp"
+#include "pointserve/v1/geometry.pb.h"
+
+namespace pointserve::cli {
+namespace {
+
+namespace pb = google::protobuf;
+using Field = pb::FieldDescriptor;
+using Row = std::vector<std::string>;
+
+// Of use to programs, and clutter to a reader.
+constexpr std::array<std::string_view, 5> kJsonOnly{"information", "instance_id", "gather_ms",
+                                                    "queue_ms", "upload_ms"};
+
+template <typename T>
+Report read_field(const pb::Message& message, const Field& field,
+                  T (pb::Reflection::*get)(const pb::Message&, const Field*) const) {
+  const pb::Reflection& reflection = *message.GetReflection();
+  if (!field.is_repeated()) return (reflection.*get)(message, &field);
+  Report list = Report::array();
+  for (const T& value : reflection.GetRepeatedFieldRef<T>(message, &field)) list.push_back(value);
+  return list;
+}
+
+Report read_enum(const pb::Message& message, const Field& field) {
+  const auto name = [&](int number) {
+    const pb::EnumValueDescriptor* value = field.enum_type()->FindValueByNumber(number);
+    return value != nullptr ? Report(short_name(*value)) : Report(number);
+  };
+  Report numbers = read_field(message, field, &pb::Reflection::GetEnumValue);
+  for (Report& number : numbers) number = name(number.get<int>());  // a scalar is its one element
+  return numbers;
+}
+
+Report read_message(const pb::Message& message, const Field& field) {
+  const pb::Reflection& reflection = *message.GetReflection();
+  if (!field.is_repeated()) return to_report(reflection.GetMessage(message, &field));
+  Report list = Report::array();
+  for (int i = 0; i < reflection.FieldSize(message, &field); ++i) {
+    list.push_back(to_report(reflection.GetRepeatedMessage(message, &field, i)));
+  }
+  return list;
+}
+
+Report read_any(const pb::Message& message, const Field& field) {
+  // clang-format off
+  switch (field.cpp_type()) {
+    case Field::CPPTYPE_DOUBLE: return read_field(message, field, &pb::Reflection::GetDouble);
+    case Field::CPPTYPE_FLOAT: return read_field(message, field, &pb::Reflection::GetFloat);
+    case Field::CPPTYPE_INT32: return read_field(message, field, &pb::Reflection::GetInt32);
+    case Field::CPPTYPE_INT64: return read_field(message, field, &pb::Reflection::GetInt64);
+    case Field::CPPTYPE_UINT32: return read_field(message, field, &pb::Reflection::GetUInt32);
+    case Field::CPPTYPE_UINT64: return read_field(message, field, &pb::Reflection::GetUInt64);
+    case Field::CPPTYPE_BOOL: return read_field(message, field, &pb::Reflection::GetBool);
+    case Field::CPPTYPE_STRING: return read_field(message, field, &pb::Reflection::GetString);
+    case Field::CPPTYPE_ENUM: return read_enum(message, field);
+    default: return read_message(message, field);
+  }
+  // clang-format on
+}
+
+bool is_shown(const std::string& key) {
+  return std::ranges::count(kJsonOnly, key) == 0;
+}
+
+std::string label(std::string key) {
+  if (!key.starts_with("T_")) std::ranges::replace(key, '_', ' ');
+  return key;
+}
+
+std::string to_line(const Report& value) {
+  if (value.is_string()) return printable(value.get<std::string>());
+  if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
+  if (value.is_number_float()) {
+    const double number = value.get<double>();
+    return std::abs(number) < 100 ? fmt::format("{:.6g}", number) : fmt::format("{:.3f}", number);
+  }
+  if (value.empty()) return "none";
+  if (value.is_primitive()) return value.dump();
+
+  Row parts;
+  for (const auto& [key, item] : value.items()) {
+    if (!is_shown(key)) continue;
+    if (key.ends_with("_ms") && item.is_number()) {
+      const std::string clock = label(key.substr(0, key.size() - 3));
+      parts.push_back(fmt::format("{} {:.3f} ms", clock, item.get<double>()));
+    } else {
+      parts.push_back(value.is_object() ? label(key) + " " + to_line(item) : to_line(item));
+    }
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+// Lines whose columns are aligned.
+Row align(const std::vector<Row>& rows) {
+  std::vector<size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  Row lines;
+  for (const Row& row : rows) {
+    std::string& line = lines.emplace_back();
+    for (size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}", row[i], widths[i] + 2);
+    line.erase(line.find_last_not_of(' ') + 1);
+  }
+  return lines;
+}
+
+// Objects give a heading of all their keys, and each has its values under them.
+Row to_table(const Report& list) {
+  Row keys;
+  std::vector<Row> rows(1);
+  for (const Report& element : list) {
+    Row& row = rows.emplace_back();
+    for (const auto& [key, item] : element.items()) {
+      const size_t column = std::ranges::find(keys, key) - keys.begin();
+      if (column == keys.size()) keys.push_back(key);
+      row.resize(keys.size());
+      row[column] = to_line(item);
+    }
+  }
+  std::ranges::transform(keys, std::back_inserter(rows.front()), label);
+  if (list.front().is_array()) rows.erase(rows.begin());
+  return align(rows);
+}
+
+}  // namespace
+
+Report to_report(const pb::Message& message) {
+  if (const auto* pose = pb::DynamicCastToGenerated<v1::Pose>(&message)) {
+    Report rows = Report::array();
+    for (int i = 0; i < pose->matrix_size(); ++i) rows[i / 4].push_back(pose->matrix(i));
+    return rows;
+  }
+  Report report = Report::object();
+  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
+    const Field& field = *message.GetDescriptor()->field(i);
+    const bool absent = field.has_presence() && !message.GetReflection()->HasField(message, &field);
+    if (absent || field.type() == Field::TYPE_BYTES) continue;
+    std::string key = field.name();
+    if (key.starts_with("t_")) key[0] = 'T';  // a pose's name, as it is written outside protobuf
+    report[key] = read_any(message, field);
+  }
+  return report;
+}
+
+std::string to_text(const Report& report) {
+  std::vector<Row> rows;
+  for (const auto& [key, value] : report.items()) {
+    if (!is_shown(key)) continue;
+    const bool is_table = value.is_array() && !value.empty() && value.front().is_structured();
+    std::string heading = label(key);
+    for (const std::string& line : is_table ? to_table(value) : Row{to_line(value)}) {
+      rows.push_back({std::exchange(heading, ""), line});
+    }
+  }
+  return fmt::format("{}", fmt::join(align(rows), "\n"));
+}
+
+void print(const Report& report, bool json) {
+  std::cout << (json ? report.dump(-1, ' ', false, Report::error_handler_t::replace)
+                     : to_text(report))
+            << '\n';
+  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+}
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  return text;
+}
+
+}  // namespace pointserve::cli

@@ -1,0 +1,86 @@
+#include <CLI/CLI.hpp>
+
+#include "client/cli/commands.hpp"
+#include "client/cli/message_options.hpp"
+
+namespace pointserve::cli {
+namespace {
+
+// Where there are steps, build_request() demands the positionals. CLI11 would fill a required one
+// with the step's name in `filter voxel-grid --help`.
+
+void describe(CLI::App& command, FilterArguments& arguments, Output output) {
+  command.description("Run a chain of steps over a cloud");
+  command.add_option("IN", arguments.input, "The cloud: .pcd, .ply or .bin; required");
+  command.add_option("-o,--output", arguments.output, "The result: .pcd")
+      ->required(output == Output::kRequired);
+  add_encoding_option(command, arguments.encoding);
+  add_step_commands(command, arguments.filter);
+  command.footer(R"(Steps run in the order given, and each has its own --help. Example:
+  pointserve filter scan.pcd -o out.pcd pass-through --field z --min -1.4 voxel-grid --leaf 0.2)");
+}
+
+void describe(CLI::App& command, RegisterArguments& arguments, Output /*output*/) {
+  command.description("Find the pose that aligns one cloud with another");
+  command.add_option("SOURCE", arguments.source, "The cloud to move")->required();
+  command.add_option("TARGET", arguments.target, "The cloud to align it with")->required();
+  command.add_option("-o,--output", arguments.output, "The source in the target's frame: .pcd");
+  add_encoding_option(command, arguments.encoding);
+  add_message_options(command, arguments.registration);
+  command.footer(R"(Use the pose only if it is "accepted". Examples:
+  pointserve register 000001.bin 000000.bin
+  pointserve register scan.pcd map.pcd --guess T_map_scan.txt --leaf 0.1 -o aligned.pcd)");
+}
+
+void describe(CLI::App& command, InferArguments& arguments, Output output) {
+  command.description("Run a sparse convolutional network");
+  command.add_option("MODEL", arguments.model, "A served name, or with --local a folder; required");
+  CLI::Option* cloud = command.add_option("CLOUD", arguments.cloud, "The cloud to voxelise");
+  CLI::Option* coords =
+      command.add_option("--coords", arguments.coords, "Voxels: .npy of [N, 4] batch, z, y, x");
+  CLI::Option* features =
+      command.add_option("--features", arguments.features, "Their features: .npy of [N, C]");
+  coords->excludes(cloud)->needs(features);
+  features->needs(coords);
+  command
+      .add_option("-o,--output", arguments.output,
+                  "A folder for NAME.coords.npy and NAME.features.npy of each output")
+      ->required(output == Output::kRequired);
+  add_message_options(command, arguments.infer, {"model"});
+  add_step_commands(command, arguments.filter);
+  command.footer(R"(Steps filter the cloud first, in the same request. Examples:
+  pointserve infer second 000000.bin -o out pass-through --field z --min -1.4
+  pointserve --local infer models/second --coords c.npy --features f.npy -o out)");
+}
+
+template <typename Arguments>
+void add(CLI::App& parent, const char* name, const GlobalOptions& options, Output output,
+         const RequestHandler& handle) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *parent.add_subcommand(name);
+  describe(command, *arguments, output);
+  command.callback([arguments, &options, handle] { handle(build_request(*arguments, options)); });
+}
+
+}  // namespace
+
+void add_request_commands(CLI::App& parent, const GlobalOptions& options, Output output,
+                          const RequestHandler& handle) {
+  add<FilterArguments>(parent, "filter", options, output, handle);
+  add<RegisterArguments>(parent, "register", options, output, handle);
+  add<InferArguments>(parent, "infer", options, output, handle);
+}
+
+void add_encoding_option(CLI::App& command, io::Encoding& encoding) {
+  static const std::map<std::string, io::Encoding> kEncodings{
+      {"binary", io::Encoding::kBinary},
+      {"ascii", io::Encoding::kAscii},
+      {"compressed", io::Encoding::kCompressed}};
+  command
+      .add_option_function<std::string>(
+          "--encoding", [&encoding](const std::string& name) { encoding = kEncodings.at(name); },
+          "Of the output; binary by default")
+      ->check(CLI::IsMember(kEncodings));
+}
+
+}  // namespace pointserve::cli

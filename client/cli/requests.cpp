@@ -1,0 +1,169 @@
+#include "client/cli/requests.hpp"
+
+#include <list>
+#include <nlohmann/json.hpp>
+
+#include "client/io/cloud.hpp"
+#include "client/io/cloud_file.hpp"
+#include "client/io/error.hpp"
+#include "client/io/file.hpp"
+#include "client/io/npy.hpp"
+
+namespace pointserve::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Reads a cloud into the frame, and points `source` at it.
+void add_input(v1::Frame& frame, const char* name, const fs::path& file, v1::CloudSource& source) {
+  v1::Input& input = *frame.add_inputs();
+  input.set_name(name);
+  *input.mutable_cloud() = io::read_cloud(file);
+  source.set_name(name);
+}
+
+v1::Operation& add_filter(v1::Frame& frame, const fs::path& file, const v1::FilterRequest& steps) {
+  v1::Operation& operation = *frame.add_operations();
+  v1::FilterRequest& filter = *operation.mutable_filter() = steps;
+  add_input(frame, "cloud", file, *filter.add_inputs()->mutable_cloud());
+  return operation;
+}
+
+Report report_steps(const v1::FilterResponse& response) {
+  Report steps = Report::array();
+  for (const v1::StepReport& step : response.steps()) steps.push_back(to_report(step));
+  return steps;
+}
+
+// Where a private server finds the model: `model` is a name in --models, or else a path.
+fs::path find_model(const std::string& model, const GlobalOptions& options) {
+  for (const fs::path& folder : {fs::path(options.models) / model, fs::path(model)}) {
+    if (fs::exists(folder / "model.txtpb")) return fs::canonical(folder);
+  }
+  io::fail("no model folder '{}'; give its path or --models DIR, or make one with `model new`",
+           model);
+}
+
+// PyTorch and NumPy default to 64 bits, and the API takes 32.
+v1::Tensor read_tensor(const fs::path& file) {
+  v1::Tensor tensor = io::read_npy(file);
+  return io::naming(file, [&] { return io::narrow_to_32_bits(std::move(tensor)); });
+}
+
+// No file takes its name until all are written.
+void write_tensors(const fs::path& folder, const v1::InferResponse& response) {
+  fs::create_directories(folder);
+  std::list<io::Staged> files;
+  for (const v1::NamedTensor& output : response.outputs()) {
+    const std::string& name = output.name();
+    if (name.find('/') != std::string::npos) io::fail("output '{}' cannot name a file", name);
+    files.emplace_back(folder / (name + ".coords.npy"))
+        .write(io::serialize_npy(output.tensor().coords()));
+    files.emplace_back(folder / (name + ".features.npy"))
+        .write(io::serialize_npy(output.tensor().features()));
+  }
+  for (const io::Staged& file : files) file.commit();
+}
+
+Report report_inference(const v1::InferResponse& response) {
+  Report report = to_report(response);
+  for (Report& output : report["outputs"]) {
+    const Report shape = output["tensor"]["features"]["shape"];
+    output = {{"name", output["name"]}, {"sites", shape.at(0)}, {"channels", shape.at(1)}};
+  }
+  return report;
+}
+
+}  // namespace
+
+Request build_request(const FilterArguments& arguments, const GlobalOptions& /*options*/) {
+  if (arguments.input.empty()) io::fail("filter needs IN, the cloud to read");
+  if (!arguments.output.empty()) io::require_writable_format(arguments.output);
+  Request request;
+  v1::Operation& operation = add_filter(request.frame, arguments.input, arguments.filter);
+  operation.mutable_filter()->mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
+
+  request.finish = [arguments](const v1::FrameResult& result) {
+    const v1::FilterResponse& response = result.results(0).filter();
+    if (!arguments.output.empty()) {
+      io::write_cloud(arguments.output, response.cloud(), arguments.encoding);
+    }
+    return Report{{"points", io::point_count(response.cloud())}, {"steps", report_steps(response)}};
+  };
+  return request;
+}
+
+Request build_request(const RegisterArguments& arguments, const GlobalOptions& /*options*/) {
+  Request request;
+  v1::RegisterRequest& registration = *request.frame.add_operations()->mutable_registration();
+  registration = arguments.registration;
+  if (!arguments.output.empty()) {
+    io::require_writable_format(arguments.output);
+    registration.mutable_aligned()->set_mode(v1::DELIVERY_MODE_INLINE);
+  }
+  add_input(request.frame, "source", arguments.source, *registration.mutable_source());
+  add_input(request.frame, "target", arguments.target, *registration.mutable_target());
+
+  request.finish = [arguments](const v1::FrameResult& result) {
+    const v1::RegisterResponse& response = result.results(0).registration();
+    if (!arguments.output.empty()) {
+      io::write_cloud(arguments.output, response.aligned(), arguments.encoding);
+    }
+    Report report = to_report(response);
+    report.erase("aligned");
+    return report;
+  };
+  return request;
+}
+
+Request build_request(const InferArguments& arguments, const GlobalOptions& options) {
+  if (arguments.model.empty()) io::fail("infer needs a MODEL");
+  Request request;
+  v1::InferRequest infer = arguments.infer;
+  if (options.local) request.model_folder = find_model(arguments.model, options);
+  infer.set_model(options.local ? request.model_folder.filename().string() : arguments.model);
+  infer.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
+
+  const bool has_steps = !arguments.filter.steps().empty();
+  if (arguments.cloud.empty()) {
+    if (arguments.coords.empty()) io::fail("infer needs a CLOUD, or --coords and --features");
+    if (has_steps) io::fail("steps apply to a CLOUD, not to --coords and --features");
+    *infer.mutable_voxels()->mutable_coords() = read_tensor(arguments.coords);
+    *infer.mutable_voxels()->mutable_features() = read_tensor(arguments.features);
+  } else if (has_steps) {
+    add_filter(request.frame, arguments.cloud, arguments.filter).set_name("filtered");
+    infer.mutable_cloud()->set_name("filtered");
+  } else {
+    add_input(request.frame, "cloud", arguments.cloud, *infer.mutable_cloud());
+  }
+  *request.frame.add_operations()->mutable_infer() = std::move(infer);
+
+  request.finish = [has_steps, folder = arguments.output](const v1::FrameResult& result) {
+    const v1::InferResponse& response = result.results(has_steps ? 1 : 0).infer();
+    if (!folder.empty()) write_tensors(folder, response);
+    Report report = Report::object();
+    if (has_steps) report["steps"] = report_steps(result.results(0).filter());
+    report.update(report_inference(response));
+    return report;
+  };
+  return request;
+}
+
+void run_once(Request request, const GlobalOptions& options) {
+  const Session session(options, request.model_folder);
+  session.client().status();  // connects, so that the round trip is the request's alone
+  const int operations = request.frame.operations_size();
+
+  const auto start = client::Clock::now();
+  const v1::FrameResult result = session.client().run(std::move(request.frame));
+  const std::chrono::duration<double, std::milli> round_trip = client::Clock::now() - start;
+  if (result.results_size() != operations) io::fail("the server's reply lacks a result");
+  for (const v1::OperationResult& operation : result.results()) client::check(operation.outcome());
+
+  Report report = request.finish(result);
+  report.update(to_report(result.execution()));
+  report["timing"]["round_trip_ms"] = round_trip.count();
+  print(report, options.json);
+}
+
+}  // namespace pointserve::cli

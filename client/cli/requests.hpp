@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "client/cli/report.hpp"
+#include "client/cli/session.hpp"
+#include "client/io/pcd.hpp"
+#include "pointserve/v1/frame.pb.h"
+
+// The commands that need a server. Building a request reads its files, once; it can then be sent
+// any number of times, by any transport.
+namespace pointserve::cli {
+
+struct Request {
+  // Every cloud is one of the frame's inputs. All bytes are inline, and so are the deliveries.
+  v1::Frame frame;
+  // Writes the output files, if any were named, from a result whose operations all succeeded and
+  // whose bytes are inline. Returns the command's own keys.
+  std::function<Report(const v1::FrameResult&)> finish;
+  // For Session.
+  std::filesystem::path model_folder;
+};
+
+struct FilterArguments {
+  std::string input;
+  std::string output;
+  io::Encoding encoding = io::Encoding::kBinary;
+  v1::FilterRequest filter;
+};
+
+struct RegisterArguments {
+  std::string source;
+  std::string target;
+  std::string output;
+  io::Encoding encoding = io::Encoding::kBinary;
+  v1::RegisterRequest registration;
+};
+
+struct InferArguments {
+  std::string model;
+  std::string cloud;
+  std::string coords;
+  std::string features;
+  std::string output;
+  v1::FilterRequest filter;
+  v1::InferRequest infer;
+};
+
+Request build_request(const FilterArguments& arguments, const GlobalOptions& options);
+Request build_request(const RegisterArguments& arguments, const GlobalOptions& options);
+Request build_request(const InferArguments& arguments, const GlobalOptions& options);
+
+// Sends it once, writes its outputs and prints its report.
+void run_once(Request request, const GlobalOptions& options);
+
+}  // namespace pointserve::cli

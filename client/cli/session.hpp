@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "client/lib/client.hpp"
+#include "client/lib/local_server.hpp"
+#include "common/temporary_folder.hpp"
+
+namespace pointserve::cli {
+
+struct GlobalOptions {
+  std::string server = client::kDefaultAddress;
+  bool local = false;
+  bool json = false;
+  // For the private server of --local.
+  std::string device = "auto";
+  std::string models;
+};
+
+// The server that the options name, or a private one for as long as this object lives.
+class Session {
+ public:
+  // A private server loads the model in `model_folder`, if one is given, and no other.
+  explicit Session(const GlobalOptions& options, const std::filesystem::path& model_folder = {});
+
+  const client::Client& client() const { return client_; }
+
+ private:
+  std::string start_server(const GlobalOptions& options, const std::filesystem::path& model_folder);
+
+  std::optional<TemporaryFolder> models_;
+  std::optional<client::LocalServer> server_;
+  client::Client client_;
+};
+
+}  // namespace pointserve::cli

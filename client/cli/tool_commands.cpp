@@ -1,0 +1,131 @@
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+#include <numbers>
+
+#include "client/cli/commands.hpp"
+#include "client/cli/message_options.hpp"
+#include "client/cli/presets.hpp"
+#include "client/io/cloud.hpp"
+#include "client/io/cloud_file.hpp"
+#include "client/io/error.hpp"
+#include "client/sim/lidar.hpp"
+
+namespace pointserve::cli {
+namespace {
+
+// Each command declares its options, and runs once they are filled.
+
+struct Status {
+  void describe(CLI::App& command) { command.description("Show the server's device and models"); }
+
+  Report run(const GlobalOptions& options) const {
+    return to_report(Session(options).client().status());
+  }
+};
+
+struct Info {
+  std::string file;
+
+  void describe(CLI::App& command) {
+    command.description("Show a cloud's size, fields and box");
+    command.add_option("FILE", file, "The cloud: .pcd, .ply or .bin")->required();
+  }
+
+  Report run(const GlobalOptions& /*options*/) const {
+    const v1::PointCloud cloud = io::read_cloud(file);
+    const io::Extent extent = io::naming(file, [&] { return io::measure(cloud); });
+    return {{"points", io::point_count(cloud)},
+            {"finite", extent.finite},
+            {"width", cloud.width()},
+            {"height", cloud.height()},
+            {"fields", to_report(cloud)["fields"]},
+            {"min", extent.finite != 0 ? Report(extent.min) : Report()},
+            {"max", extent.finite != 0 ? Report(extent.max) : Report()}};
+  }
+};
+
+struct NewModel {
+  std::string preset;
+  std::string folder;
+  std::string weights;
+  bool random = false;
+  uint64_t seed = 0;
+
+  void describe(CLI::App& command) {
+    command.description("Write a model folder for a well-known network");
+    command.add_option("PRESET", preset, "The network")
+        ->required()
+        ->check(CLI::IsMember(preset_names()));
+    command.add_option("DIR", folder, "A new folder; its name is the model's")->required();
+    CLI::Option* untrained = command.add_flag("--random-weights", random, "For trials and timing");
+    command.add_option("--weights", weights, "An OpenPCDet state dict, as .safetensors")
+        ->excludes(untrained);
+    command.add_option("--seed", seed, "Of the random weights")->needs(untrained);
+    command.footer(R"(Example:
+  pointserve model new second-kitti models/second --weights second.safetensors)");
+  }
+
+  Report run(const GlobalOptions& /*options*/) const {
+    if (!random && weights.empty()) io::fail("give --weights FILE.safetensors or --random-weights");
+    const ModelFolder built = random ? random_preset(preset, seed) : import_preset(preset, weights);
+    write_model(folder, built);
+    return {{"folder", folder},
+            {"description", built.model.description()},
+            {"layers", built.model.layers_size()}};
+  }
+};
+
+struct Simulate {
+  std::map<std::string, sim::Scene> scenes{
+      {"street", sim::street()}, {"room", sim::room()}, {"corridor", sim::corridor()}};
+  std::string scene = "street";
+  std::string output;
+  std::string position = "0,0,1.73";
+  double yaw_degrees = 0;
+  io::Encoding encoding = io::Encoding::kBinary;
+  sim::Lidar lidar;
+  uint64_t seed = 0;
+
+  void describe(CLI::App& command) {
+    command.description("Write a scan from a simulated spinning lidar");
+    command.add_option("-o,--output", output, "The scan: .pcd")->required();
+    add_encoding_option(command, encoding);
+    command.option_defaults()->always_capture_default();
+    command.add_option("--scene", scene, "What it sees")->check(CLI::IsMember(scenes));
+    command.add_option("--position", position, "Of the sensor, in metres")->type_name("X,Y,Z");
+    command.add_option("--yaw", yaw_degrees, "Of the sensor, in degrees");
+    command.add_option("--beams", lidar.beams, "Rays in a column")->check(CLI::Range(1, 1024));
+    command.add_option("--columns", lidar.columns, "In a turn")->check(CLI::Range(1, 65536));
+    command.add_option("--noise", lidar.range_noise, "The deviation of a range, in metres");
+    command.add_option("--seed", seed, "Of the noise");
+    command.footer("Example:\n  pointserve simulate -o b.pcd --position 0.8,0,1.73 --yaw 2");
+  }
+
+  Report run(const GlobalOptions& /*options*/) const {
+    const v1::Vector3 at = parse_vector("--position", position);
+    const sim::Pose pose{at.x(), at.y(), at.z(), 0, 0, yaw_degrees * std::numbers::pi / 180};
+    const v1::PointCloud cloud = sim::scan(scenes.at(scene), {.pose = pose, .seed = seed}, lidar);
+    io::write_cloud(output, cloud, encoding);
+    return {{"points", io::point_count(cloud)}};
+  }
+};
+
+template <typename Tool>
+void add(CLI::App& parent, const char* name, const GlobalOptions& options) {
+  const auto tool = std::make_shared<Tool>();
+  CLI::App& command = *parent.add_subcommand(name);
+  tool->describe(command);
+  command.callback([tool, &options] { print(tool->run(options), options.json); });
+}
+
+}  // namespace
+
+void add_tool_commands(CLI::App& parent, const GlobalOptions& options) {
+  add<Status>(parent, "status", options);
+  add<Info>(parent, "info", options);
+  add<NewModel>(*parent.add_subcommand("model", "Make model folders")->require_subcommand(1), "new",
+                options);
+  add<Simulate>(parent, "simulate", options);
+}
+
+}  // namespace pointserve::cli
