@@ -4,3 +4,6 @@ pointserve_test(io_test
 pointserve_test(client_test
   SOURCES lib/child_process_test.cpp lib/frame_queue_test.cpp lib/pack_fields_test.cpp
   LIBRARIES pointserve_client)
+pointserve_test(cli_test
+  SOURCES cli/commands_test.cpp cli/presets_test.cpp cli/report_test.cpp
+  LIBRARIES pointserve_cli)
