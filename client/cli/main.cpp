@@ -2,7 +2,9 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "client/cli/bench/command.hpp"
 #include "client/cli/commands.hpp"
+#include "common/allocator.hpp"
 
 namespace pointserve::cli {
 namespace {
@@ -41,6 +43,7 @@ int run(int argc, char** argv) {
   add_request_commands(app, options, Output::kRequired,
                        [&](Request request) { run_once(std::move(request), options); });
   add_tool_commands(app, options);
+  add_bench_command(app, options);
   app.footer(R"(Each command has its own --help. Example:
   pointserve simulate -o scan.pcd
   pointserve --local filter scan.pcd -o out.pcd voxel-grid --leaf 0.2)");
@@ -64,6 +67,7 @@ int run(int argc, char** argv) {
 }  // namespace pointserve::cli
 
 int main(int argc, char** argv) {
+  pointserve::keep_freed_memory();
   try {
     return pointserve::cli::run(argc, argv);
   } catch (const std::exception& error) {

@@ -30,9 +30,14 @@ v1::StatusResponse Client::status() const {
 }
 
 v1::FrameResult Client::run(v1::Frame frame, const Attachments& attachments) const {
+  const int operations = frame.operations_size();
   v1::RunRequest request;
   *request.mutable_frame() = std::move(frame);
-  return std::move(*call<v1::RunResponse>("Run", request, attachments).mutable_result());
+  auto response = call<v1::RunResponse>("Run", request, attachments);
+  if (response.result().results_size() != operations) {
+    throw Error(Code::kInternal, "the server's reply lacks an operation's result");
+  }
+  return std::move(*response.mutable_result());
 }
 
 v1::FilterResponse Client::filter(const v1::FilterRequest& request,

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "pointserve/v1/execution.pb.h"
+#include "pointserve/v1/frame.pb.h"
 
 namespace pointserve::client {
 
@@ -30,6 +30,10 @@ std::string_view name_of(Code code) {
 
 void check(const v1::Outcome& outcome) {
   if (outcome.code() != 0) throw Error(static_cast<Code>(outcome.code()), outcome.message());
+}
+
+void check(const v1::FrameResult& result) {
+  for (const v1::OperationResult& operation : result.results()) check(operation.outcome());
 }
 
 }  // namespace pointserve::client

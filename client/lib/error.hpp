@@ -5,8 +5,9 @@
 #include <string_view>
 
 namespace pointserve::v1 {
+class FrameResult;
 class Outcome;
-}
+}  // namespace pointserve::v1
 
 namespace pointserve::client {
 
@@ -46,5 +47,7 @@ class Error : public std::runtime_error {
 
 // Throws unless the operation or frame succeeded.
 void check(const v1::Outcome& outcome);
+// Throws the error of the first operation that failed.
+void check(const v1::FrameResult& result);
 
 }  // namespace pointserve::client

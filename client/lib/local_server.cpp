@@ -31,22 +31,9 @@ std::string last_line(std::string text) {
 
 }  // namespace
 
-LocalServer::TemporaryFolder::TemporaryFolder() {
-  std::string name = std::filesystem::temp_directory_path() / "pointserve-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) {
-    throw std::system_error(errno, std::generic_category(), "cannot create " + name);
-  }
-  path = name;
-}
-
-LocalServer::TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path, ignored);
-}
-
 LocalServer::LocalServer(const LocalServerOptions& options)
     : log_(check_errno(::memfd_create("pointserve-server.log", MFD_CLOEXEC), "memfd_create")) {
-  const std::string own_socket = "unix:" + (folder_.path / "socket").string();
+  const std::string own_socket = "unix:" + (folder_.path() / "socket").string();
   std::vector<std::string> arguments{"--listen",
                                      options.listen.empty() ? own_socket : options.listen,
                                      "--metrics", options.metrics};

@@ -7,6 +7,7 @@
 
 #include "client/lib/child_process.hpp"
 #include "common/file_descriptor.hpp"
+#include "common/temporary_folder.hpp"
 
 namespace pointserve::client {
 
@@ -37,12 +38,6 @@ class LocalServer {
   int stop();
 
  private:
-  struct TemporaryFolder {
-    TemporaryFolder();
-    ~TemporaryFolder();
-    std::filesystem::path path;
-  };
-
   TemporaryFolder folder_;
   FileDescriptor log_;
   std::optional<ChildProcess> process_;

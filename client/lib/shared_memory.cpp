@@ -9,6 +9,7 @@
 #include <mutex>
 #include <utility>
 
+#include "client/lib/parts.hpp"
 #include "common/local_socket.hpp"
 #include "pointserve/v1/local.pb.h"
 
@@ -139,6 +140,33 @@ v1::SharedRegion Lease::region(std::size_t offset, std::size_t size) const {
   region.set_offset(offset);
   region.set_size(size);
   return region;
+}
+
+v1::Frame Lease::stage(v1::Frame frame, const Attachments& attachments) const {
+  const auto round_down = [](std::size_t size) { return size / kAlignment * kAlignment; };
+  std::size_t used = 0;
+  for_each<v1::Buffer>(frame, [&](v1::Buffer& buffer) {
+    if (!buffer.has_data() && !buffer.has_attachment()) return;
+    const wire::Rope source = bytes_of(buffer, attachments);
+    if (source.size() > bytes_.size() - used) {
+      throw Error(Code::kOutOfRange,
+                  fmt::format("the frame does not fit in a lease of {} bytes", bytes_.size()));
+    }
+    source.copy_to(bytes_.data() + used);
+    *buffer.mutable_shared() = region(used, source.size());
+    used = std::min(round_down(used + source.size() + kAlignment - 1), bytes_.size());
+  });
+
+  std::vector<v1::Delivery*> deliveries;
+  for_each<v1::Delivery>(frame, [&](v1::Delivery& delivery) {
+    if (delivery.mode() == v1::DELIVERY_MODE_INLINE) deliveries.push_back(&delivery);
+  });
+  for (std::size_t i = 0; i < deliveries.size(); ++i) {
+    const std::size_t share = round_down((bytes_.size() - used) / deliveries.size());
+    deliveries[i]->set_mode(v1::DELIVERY_MODE_SHARED);
+    *deliveries[i]->mutable_region() = region(used + i * share, share);
+  }
+  return frame;
 }
 
 Bytes Lease::view(const v1::Buffer& buffer) const {

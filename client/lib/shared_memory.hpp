@@ -27,6 +27,12 @@ class Lease {
   v1::SharedRegion region(std::size_t offset, std::size_t size) const;
   v1::SharedRegion region() const { return region(0, bytes_.size()); }
 
+  // For points that are not in the lease yet. Copies the frame's inline and attached buffers here,
+  // and returns a frame that names them and has its inline deliveries share the rest of the lease
+  // equally. Each part starts at a multiple of kAlignment.
+  v1::Frame stage(v1::Frame frame, const Attachments& attachments = {}) const;
+  static constexpr std::size_t kAlignment = 256;
+
   // The bytes of a result that was delivered into this lease.
   Bytes view(const v1::Buffer& buffer) const;
 

@@ -7,3 +7,4 @@ pointserve_test(client_test
 pointserve_test(cli_test
   SOURCES cli/commands_test.cpp cli/presets_test.cpp cli/report_test.cpp
   LIBRARIES pointserve_cli)
+pointserve_test(bench_test SOURCES cli/bench_summary_test.cpp LIBRARIES pointserve_cli)
