@@ -35,6 +35,8 @@ if(POINTSERVE_CUDA AND NOT POINTSERVE_SANITIZE)
     set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;87-real;90" CACHE STRING "GPUs to compile for")
     set(CMAKE_CUDA_STANDARD 20)
     enable_language(CUDA)
+    set(CMAKE_CUDA_EXTENSIONS OFF)
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # Debian 12's CMake 3.25.1 lacks it.
   endif()
 endif()
 message(STATUS "CUDA executor: ${POINTSERVE_HAS_CUDA}")

@@ -1,6 +1,8 @@
 add_library(pointserve_engine
   cloud/layout.cpp
+  filters/chain.cpp
   math/rigid.cpp
+  registration/quality.cpp
   runtime/arena.cpp
   runtime/count.cpp
   runtime/device.cpp
@@ -10,7 +12,9 @@ add_library(pointserve_engine
   runtime/host/parallel.cpp
   runtime/program.cpp
   runtime/reserve.cpp
-  runtime/tracks.cpp)
+  runtime/tracks.cpp
+  sparse/inference.cpp
+  sparse/network.cpp)
 target_link_libraries(pointserve_engine PRIVATE Eigen3::Eigen fmt::fmt TBB::tbb Threads::Threads)
 
 # Adds files that call primitives. They are C++ without a toolkit, and CUDA with one.
@@ -22,7 +26,8 @@ function(pointserve_kernel_sources target)
   # Without fused multiply-adds, both executors round alike and so keep the same points.
   set(host_flags -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
   list(JOIN host_flags "," joined)
-  set(cuda_flags --fmad=false --expt-relaxed-constexpr -Werror=cross-execution-space-call
+  # nvcc rejects fmt 9's compile-time check of format strings; the host-only build still makes it.
+  set(cuda_flags -DFMT_CONSTEVAL= --fmad=false --expt-relaxed-constexpr -Werror=cross-execution-space-call
                  -Xcompiler=${joined},-Wall)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>"
                                            "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
@@ -30,8 +35,19 @@ endfunction()
 
 pointserve_kernel_sources(pointserve_engine
   cloud/cloud.cpp
+  filters/cell_means.cpp
+  filters/pointwise.cpp
+  filters/voxel_grid.cpp
   primitives/groups.cpp
-  primitives/sort.cpp)
+  primitives/sort.cpp
+  registration/registration.cpp
+  registration/surface.cpp
+  search/nearest.cpp
+  search/point_tree.cpp
+  sparse/convolution.cpp
+  sparse/features.cpp
+  sparse/sites.cpp
+  sparse/voxels.cpp)
 
 if(POINTSERVE_HAS_CUDA)
   target_sources(pointserve_engine PRIVATE
@@ -39,7 +55,8 @@ if(POINTSERVE_HAS_CUDA)
     runtime/cuda/cuda_device.cpp
     runtime/cuda/cuda_executor.cpp
     runtime/cuda/graph_cache.cpp
-    runtime/cuda/player.cu)
+    runtime/cuda/player.cu
+    sparse/cuda/tensor_core.cu)
   target_compile_definitions(pointserve_engine PUBLIC POINTSERVE_HAS_CUDA)
   target_link_libraries(pointserve_engine PRIVATE CUDA::cudart_static)
 endif()

@@ -33,15 +33,4 @@ void reduce(Executor& executor, Count count, const Reducer& reducer) {
   reducer.finish(total);
 }
 
-// A Value that is N running sums.
-template <uint32_t N>
-struct Sums {
-  double at[N] = {};
-
-  POINTSERVE_HD void merge(const Sums& other) {
-    POINTSERVE_UNROLL
-    for (uint32_t i = 0; i < N; ++i) at[i] += other.at[i];
-  }
-};
-
 }  // namespace pointserve::gpu

@@ -91,4 +91,15 @@ POINTSERVE_HD uint32_t atomic_min(uint32_t* target, uint32_t value) {
 #endif
 }
 
+POINTSERVE_HD void atomic_max(uint32_t* target, uint32_t value) {
+#ifdef __CUDA_ARCH__
+  atomicMax(target, value);
+#else
+  const std::atomic_ref shared(*target);
+  uint32_t seen = shared.load(std::memory_order_relaxed);
+  while (value > seen && !shared.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
+  }
+#endif
+}
+
 }  // namespace pointserve::gpu

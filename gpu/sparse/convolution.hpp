@@ -10,21 +10,33 @@ namespace pointserve::gpu {
 struct ConvolutionWeights {
   uint32_t taps;
   bool relu;
-  Block fp32;    // [tap][Cin][padded Cout]
+  Block fp32;    // In strips of output channels.
   Block fp16;    // In tensor-core fragments. Empty on the CPU, or if a weight does not fit fp16.
   Block affine;  // For each padded output channel: bias and BatchNorm as one scale and shift.
 };
 
-struct Affine {
+struct alignas(8) Affine {
   float scale;
   float shift;
 };
 
-// What follows a convolution's sum. NaN stays NaN, as in PyTorch.
-POINTSERVE_HD float activate(float sum, Affine affine, bool relu) {
-  const float value = sum * affine.scale + affine.shift;
-  return relu && value < 0 ? 0 : value;
-}
+// What a kernel needs to run a layer.
+struct Convolution {
+  const std::byte* weights;
+  const Affine* affine;
+  const uint32_t* neighbors;
+  uint32_t taps;
+  bool relu;
+  Features input;
+  Features output;
+
+  // What follows the sum. NaN stays NaN, as in PyTorch, so ReLU hides no overflow.
+  POINTSERVE_HD float activate(float sum, uint32_t channel) const {
+    const Affine own = affine[channel];
+    const float value = sum * own.scale + own.shift;
+    return relu && value < 0 ? 0 : value;
+  }
+};
 
 ConvolutionWeights prepare_weights(Device& device, const ConvolutionSpec& spec);
 

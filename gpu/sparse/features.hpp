@@ -6,7 +6,10 @@ namespace pointserve::gpu {
 
 enum class Precision { kFp16, kFp32 };
 
-inline constexpr float kLargestHalf = 65504;
+// False for NaN too.
+POINTSERVE_HD bool fits_half(float value) {
+  return std::abs(value) <= 65504;
+}
 
 // Rows are padded with zeros to a width that the kernels' tiles divide.
 POINTSERVE_HD constexpr uint32_t padded_channels(uint32_t channels) {

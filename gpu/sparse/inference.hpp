@@ -43,7 +43,8 @@ class Inference {
 
  private:
   void issue(Executor& executor);
-  size_t site_capacity(const Voxels& voxels, Index3 grid) const;
+  Voxels voxels_of_input(Executor& executor) const;
+  size_t site_capacity(const Sites& input, Grid grid) const;
 
   const Network* network_;
   Input input_;

@@ -52,6 +52,12 @@ struct ConvolutionSpec {
   std::vector<float> bias;    // Empty for none.
   std::optional<BatchNorm> batch_norm;
   bool relu = false;
+
+  // Zero beyond the last channel.
+  float weight_at(uint32_t out, uint32_t tap, uint32_t in) const {
+    if (out >= out_channels || in >= in_channels) return 0;
+    return weight[(size_t{out} * window.taps() + tap) * in_channels + in];
+  }
 };
 
 struct OutputSpec {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/runtime/executor.hpp"
+#include "gpu/primitives/sort.hpp"
 #include "gpu/sparse/network_spec.hpp"
 
 namespace pointserve::gpu {
@@ -27,9 +27,6 @@ struct Grid {
     return {int32_t(slice / size.z), int32_t(slice % size.z), int32_t(row % size.y),
             int32_t(key % size.x)};
   }
-  POINTSERVE_HD uint32_t key_bits(uint32_t batches) const {
-    return bit_width(cells() * batches - 1);
-  }
 };
 
 // With at most 2^48 cells in a grid, a key fits 64 bits.
@@ -43,7 +40,7 @@ struct Sites {
   uint64_t* keys;
   Count count;
   Count needed;             // More than `count` if they did not all fit.
-  const uint32_t* batches;  // On the device: one more than the highest batch index.
+  uint32_t batches;  // Above every batch index.
 
   POINTSERVE_HD void set(uint32_t i, uint64_t key) const {
     keys[i] = key;
@@ -52,7 +49,10 @@ struct Sites {
 };
 
 // Room for sites, whose counts are still to be set.
-Sites allocate_sites(Executor& executor, Grid grid, size_t capacity, const uint32_t* batches);
+Sites allocate_sites(Executor& executor, Grid grid, size_t capacity, uint32_t batches);
+
+// Room for sort keys that are a grid's keys.
+SortKeys allocate_keys(Executor& executor, Count count, Grid grid, uint32_t batches);
 
 // The sites that a strided window reaches from `input`, up to `capacity` of them.
 Sites strided_sites(Executor& executor, const Sites& input, const Window& window, Grid grid,

@@ -12,7 +12,8 @@ struct VoxelTensors {
   ScalarType feature_type;
   uint32_t rows;
   uint32_t channels;
-  uint32_t likely_batches;  // Sizes the first attempt's buffers, and nothing else.
+  // Sizes keys and buffers. It starts as a guess, which the device checks.
+  uint32_t batches;
 };
 
 // Uploads int32 [rows, 4] and float32 or float16 [rows, channels] from staged or shared bytes.
@@ -21,10 +22,11 @@ VoxelTensors upload_voxels(Executor& executor, std::span<const std::byte> coords
                            std::span<const std::byte> features, ScalarType feature_type,
                            uint32_t channels);
 
-// The first row of each kind of bad coordinate.
+// What the device found wrong with a client's coordinates.
 struct VoxelFaults {
-  uint32_t outside = kNoIndex;
-  uint32_t duplicate = kNoIndex;
+  uint32_t first_outside = kNoIndex;
+  uint32_t first_duplicate = kNoIndex;
+  uint32_t missed_batches = 0;  // The true number of batches, if the guess was too low.
 
   void throw_if_any(Grid grid) const;
 };

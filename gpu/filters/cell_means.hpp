@@ -1,0 +1,13 @@
+#pragma once
+
+#include "gpu/cloud/cloud.hpp"
+#include "gpu/primitives/groups.hpp"
+
+namespace pointserve::gpu {
+
+// Writes one row for each of `count` cells: those in `chosen`, or all if that is null. Measurements
+// are averaged, colour by channel; identifiers and padding come from the cell's first point.
+void write_cell_means(Executor& executor, const Cloud& cloud, const SortKeys& keys,
+                      const Groups& cells, const uint32_t* chosen, Count count, std::byte* output);
+
+}  // namespace pointserve::gpu
