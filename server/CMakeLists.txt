@@ -1,0 +1,50 @@
+# Admission, lanes, quotas and the store. It uses neither gRPC nor protobuf, and none of oneTBB's
+# threads, so that its tests can run under the thread sanitizer.
+add_library(pointserve_server_core
+  core/error.cpp
+  core/leases.cpp
+  core/pool.cpp
+  core/quota.cpp
+  core/resident.cpp
+  core/resident_store.cpp
+  core/scheduler.cpp
+  core/text.cpp)
+target_link_libraries(pointserve_server_core PUBLIC pointserve_engine fmt::fmt Threads::Threads)
+
+add_library(pointserve_server
+  backend.cpp
+  flags.cpp
+  frame/caller.cpp
+  frame/convert.cpp
+  frame/frame_plan.cpp
+  frame/inputs.cpp
+  frame/outlet.cpp
+  frame/parcel.cpp
+  frame/submit.cpp
+  local/connection.cpp
+  local/local_server.cpp
+  local/socket_file.cpp
+  log.cpp
+  metrics.cpp
+  models/model_folder.cpp
+  models/models.cpp
+  operations/filter.cpp
+  operations/inference.cpp
+  operations/operation.cpp
+  operations/registration.cpp
+  rpc/call.cpp
+  rpc/rpc_server.cpp
+  rpc/service.cpp
+  rpc/stream_call.cpp
+  rpc/unary_call.cpp
+  warm_up.cpp)
+set_source_files_properties(backend.cpp flags.cpp PROPERTIES
+                            COMPILE_DEFINITIONS POINTSERVE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(pointserve_server
+  PUBLIC pointserve_server_core pointserve_wire
+  PRIVATE pointserve_safetensors pointserve_service ${GRPC_REFLECTION} CLI11::CLI11
+          PkgConfig::prometheus spdlog::spdlog)
+
+add_executable(pointserve-server main.cpp)
+target_link_libraries(pointserve-server PRIVATE pointserve_server pointserve_allocator
+                                                nlohmann_json::nlohmann_json)

@@ -1,0 +1,149 @@
+#include "server/backend.hpp"
+
+#include <fmt/core.h>
+
+#include "pointserve/v1/status.pb.h"
+#include "server/core/text.hpp"
+#include "server/log.hpp"
+
+namespace pointserve::server {
+namespace {
+
+std::unique_ptr<gpu::Device> open_device(const std::string& choice) {
+  if (choice == "cpu") return gpu::Device::cpu();
+  if (choice == "auto" && !gpu::Device::cuda_present()) {
+    log::warn("no GPU was found, or this build has no CUDA, so the CPU will do the work");
+    return gpu::Device::cpu();
+  }
+  const std::size_t colon = choice.find(':');
+  return gpu::Device::cuda(colon == std::string::npos ? 0 : std::stoi(choice.substr(colon + 1)));
+}
+
+std::string local_socket_address(const std::string& choice) {
+  if (choice == "off") return "";
+  if (choice.empty()) return "@pointserve-" + random_token();
+  // Clients learn it from the status, and have a working directory of their own.
+  return choice.starts_with('@') ? choice : std::filesystem::absolute(choice).string();
+}
+
+std::vector<std::unique_ptr<gpu::Executor>> make_executors(gpu::Device& device,
+                                                           const Config& config,
+                                                           gpu::Reserve& device_reserve,
+                                                           gpu::Reserve& staging_reserve) {
+  const gpu::LaneMemory memory{config.lane_memory.value, config.lane_staging.value, device_reserve,
+                               staging_reserve};
+  std::vector<std::unique_ptr<gpu::Executor>> executors(config.lanes.value);
+  within(fmt::format("lower {}, {} or {}", config.lanes.flag, config.lane_memory.flag,
+                     config.lane_staging.flag),
+         [&] {
+           for (auto& executor : executors) executor = device.make_executor(memory);
+         });
+  return executors;
+}
+
+gpu::Block allocate_store(gpu::Device& device, const Limit& bytes) {
+  return within(fmt::format("lower {}", bytes.flag),
+                [&] { return device.allocate(gpu::Memory::kDevice, bytes.value); });
+}
+
+void describe_models(const Models& models, v1::StatusResponse& status) {
+  for (const auto& [name, model] : models.all()) {
+    v1::ModelStatus& described = *status.add_models();
+    described.set_name(name);
+    described.set_description(printable(model->description, model->description.size()));
+    if (const auto& voxelization = model->network.voxelization()) {
+      for (const gpu::InputFeature& input : voxelization->features)
+        described.add_fields(input.field);
+    }
+    for (const auto& output : model->network.outputs()) described.add_outputs(output.name);
+  }
+}
+
+void describe_clients(const Quota& residents, const Quota& leases, v1::StatusResponse& status) {
+  std::map<std::string, v1::ClientStatus> clients;
+  for (const auto& [name, held] : residents.by_client()) {
+    clients[name].set_resident_clouds(held.count);
+    clients[name].set_resident_bytes(held.bytes);
+  }
+  for (const auto& [name, held] : leases.by_client()) {
+    clients[name].set_leases(held.count);
+    clients[name].set_leased_bytes(held.bytes);
+  }
+  for (auto& [name, client] : clients) {
+    client.set_client(name);
+    *status.add_clients() = std::move(client);
+  }
+}
+
+}  // namespace
+
+Backend::Backend(Config settings)
+    : config(std::move(settings)),
+      instance_id(random_token()),
+      local_socket(local_socket_address(config.local_socket)),
+      device(open_device(config.device)),
+      device_name(device->name()),
+      models(*device, config.models),
+      device_reserve(*device, gpu::Memory::kDevice, config.reserve_memory.value,
+                     config.reserve_memory.flag),
+      staging_reserve(*device, gpu::Memory::kStaging, config.reserve_staging.value,
+                      config.reserve_staging.flag),
+      executors(make_executors(*device, config, device_reserve, staging_reserve)),
+      store(allocate_store(*device, config.residents.total_bytes), config.residents,
+            config.resident_timeout),
+      leases("leases", config.leases),
+      replies("unread replies", config.replies),
+      scheduler(executors.size(), config.queue) {}
+
+v1::StatusResponse Backend::status() const {
+  v1::StatusResponse status;
+  status.set_version(POINTSERVE_VERSION);
+  status.set_device(device_name);
+  status.set_instance_id(instance_id);
+  status.set_uptime_seconds(Seconds(Clock::now() - started_).count());
+  status.set_device_allocations(device->allocations());
+  status.set_local_socket(local_socket);
+
+  const Scheduler::Load load = scheduler.load();
+  status.set_lanes(executors.size());
+  status.set_busy_lanes(load.busy_lanes);
+  status.set_queued_requests(load.queued);
+
+  const auto add_pool = [&status](const char* name, std::uint64_t used, std::uint64_t capacity) {
+    v1::PoolStatus& pool = *status.add_pools();
+    pool.set_name(name);
+    pool.set_used_bytes(used);
+    pool.set_capacity_bytes(capacity);
+  };
+  const auto add_lane_pool = [&](const char* name, const Limit& each) {
+    add_pool(name, load.busy_lanes * each.value, executors.size() * each.value);
+  };
+  add_lane_pool("lanes", config.lane_memory);
+  add_lane_pool("lane_staging", config.lane_staging);
+  add_pool("reserve", device_reserve.borrowed_bytes(), device_reserve.capacity());
+  add_pool("reserve_staging", staging_reserve.borrowed_bytes(), staging_reserve.capacity());
+  add_pool("resident", store.quota().total().bytes, config.residents.total_bytes.value);
+  add_pool("leases", leases.total().bytes, config.leases.total_bytes.value);
+  add_pool("replies", replies.total().bytes, config.replies.total_bytes.value);
+
+  describe_models(models, status);
+  describe_clients(store.quota(), leases, status);
+  return status;
+}
+
+void Backend::tidy() {
+  store.release_idle(Clock::now());
+  scheduler.dismiss_overdue(Clock::now());
+}
+
+Error Backend::on_exception() {
+  Error error = current_error();
+  if (error.code() == Code::kInternal) log::error(error.what());
+  if (error.code() == Code::kUnavailable && !device_failed_.exchange(true)) {
+    log::error(fmt::format("the device failed, so the server must stop: {}", error.what()));
+    scheduler.close(error);
+  }
+  return error;
+}
+
+}  // namespace pointserve::server

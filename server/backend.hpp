@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+
+#include "server/core/resident_store.hpp"
+#include "server/core/scheduler.hpp"
+#include "server/metrics.hpp"
+#include "server/models/models.hpp"
+
+namespace pointserve::server {
+
+// The device and all that the transports share. Thread-safe. It must outlive them.
+class Backend {
+ public:
+  explicit Backend(Config settings);
+
+  v1::StatusResponse status() const;
+
+  // Drops idle clouds and overdue jobs. Call it several times a second.
+  void tidy();
+
+  // The exception being handled, as its client should see it. If the device has failed, every
+  // request from now on is refused too.
+  Error on_exception();
+  bool device_failed() const { return device_failed_; }
+
+  const Config config;
+  const std::string instance_id;
+  // As StatusResponse has it.
+  const std::string local_socket;
+  const std::unique_ptr<gpu::Device> device;
+  const std::string device_name;
+  const Models models;
+
+  gpu::Reserve device_reserve;
+  gpu::Reserve staging_reserve;
+  // By lane. Only the holder of a lane may use its executor.
+  const std::vector<std::unique_ptr<gpu::Executor>> executors;
+
+  ResidentStore store;
+  Quota leases;
+  Quota replies;
+  Metrics metrics;
+  // After all that its threads use, so that they end first.
+  Scheduler scheduler;
+
+ private:
+  const Clock::time_point started_ = Clock::now();
+  std::atomic<bool> device_failed_ = false;
+};
+
+}  // namespace pointserve::server

@@ -1,0 +1,134 @@
+#include "server/flags.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cctype>
+
+#include "common/wire/codec.hpp"
+
+namespace pointserve::server {
+namespace {
+
+// Far above any machine, and far below where sums and products would overflow.
+constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 48;
+constexpr std::uint64_t kMaxCount = 1'000'000;
+
+std::string show_size(std::uint64_t bytes) {
+  return bytes % kGibibyte == 0 ? std::to_string(bytes / kGibibyte) + "GiB"
+                                : std::to_string(bytes / kMebibyte) + "MiB";
+}
+
+std::string check_device(const std::string& device) {
+  const std::string ordinal = device.starts_with("cuda:") ? device.substr(5) : "";
+  const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
+  const bool valid =
+      device == "auto" || device == "cpu" || device == "cuda" ||
+      (!ordinal.empty() && ordinal.size() < 4 && std::ranges::all_of(ordinal, is_digit));
+  return valid ? "" : "it must be auto, cpu, cuda or cuda:N";
+}
+
+// Adds the flags of limits under one heading of the help.
+class Section {
+ public:
+  Section(CLI::App& app, const char* title) : app_(app), title_(title) {}
+
+  Section& count(Limit& limit, const char* help, std::uint64_t lowest = 0,
+                 std::uint64_t highest = kMaxCount) {
+    add(limit, help, lowest, highest).type_name("N")->default_str(std::to_string(limit.value));
+    return *this;
+  }
+
+  Section& size(Limit& limit, const char* help, std::uint64_t highest = kMaxBytes) {
+    add(limit, help, 0, highest)
+        .transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+        ->type_name("SIZE")
+        ->default_str(show_size(limit.value));
+    return *this;
+  }
+
+ private:
+  CLI::Option& add(Limit& limit, const char* help, std::uint64_t lowest, std::uint64_t highest) {
+    return *app_.add_option(limit.flag, limit.value, help)
+                ->group(title_)
+                ->check(CLI::Range(lowest, highest).description(""));
+  }
+
+  CLI::App& app_;
+  const char* title_;
+};
+
+void add_addresses(CLI::App& app, Config& config) {
+  app.add_option("--listen", config.listen, "Where to serve gRPC; may be repeated")
+      ->type_name("HOST:PORT|unix:PATH")
+      ->default_str(config.listen.front());
+  app.add_option("--metrics", config.metrics, "Where to serve Prometheus metrics")
+      ->type_name("HOST:PORT|off")
+      ->capture_default_str();
+  app.add_option("--local-socket", config.local_socket,
+                 "Where to offer shared memory; a random abstract name by default")
+      ->type_name("PATH|off");
+  app.add_option("--device", config.device, "auto takes the CPU only if there is no GPU")
+      ->type_name("auto|cpu|cuda[:N]")
+      ->check(check_device)
+      ->capture_default_str();
+  app.add_option("--models", config.models, "A folder of model folders, or one model folder")
+      ->type_name("DIR");
+}
+
+void add_limits(CLI::App& app, Config& config) {
+  Section(app, "Lanes")
+      .count(config.lanes, "Requests that run at once", 1, 64)
+      .size(config.lane_memory, "Device memory of each lane")
+      .size(config.lane_staging, "Pinned memory of each lane")
+      .size(config.reserve_memory, "Device memory that larger requests may borrow")
+      .size(config.reserve_staging, "Pinned memory that larger requests may borrow");
+  Section(app, "Admission")
+      .size(config.request_bytes, "The largest message", wire::kMaxMessageBytes)
+      .count(config.operations, "The most operations, and the most inputs, in a frame", 1)
+      .size(config.high_priority_bytes, "A frame that reads more has low priority by default")
+      .count(config.queue.requests, "Requests of each priority that may wait")
+      .size(config.queue.bytes, "The bytes that those of each priority may hold")
+      .count(config.stream_window, "Frames in flight on each stream", 1, 1024)
+      .size(config.replies.total_bytes, "Replies not yet read")
+      .size(config.replies.client_bytes, "The same, for one client");
+  Section(app, "Resident clouds")
+      .size(config.residents.total_bytes, "Device memory for them, allocated at the start")
+      .size(config.residents.client_bytes, "The same, for one client")
+      .count(config.residents.total_count, "Their number")
+      .count(config.residents.client_count, "The same, for one client");
+  app.add_option_function<double>(
+         "--resident-timeout", [&config](double s) { config.resident_timeout = Seconds(s); },
+         "A cloud unused for this long is released")
+      ->group("Resident clouds")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1e-3, 1e9).description(""))
+      ->default_str(std::to_string(static_cast<int>(config.resident_timeout.count())));
+  Section(app, "Shared memory")
+      .size(config.leases.total_bytes, "Leased memory")
+      .size(config.leases.client_bytes, "The same, for one process")
+      .count(config.leases.total_count, "Leases")
+      .count(config.leases.client_count, "The same, for one process")
+      .count(config.connections.total_count, "Connections to the local socket")
+      .count(config.connections.client_count, "The same, for one process");
+}
+
+}  // namespace
+
+std::optional<Config> parse_flags(int argc, const char* const* argv) {
+  Config config;
+  CLI::App app("Serves point-cloud filters, registration and sparse networks from a GPU.",
+               "pointserve-server");
+  app.set_version_flag("--version", POINTSERVE_VERSION);
+  app.footer("A SIZE is in bytes, or has a unit: 512MiB, 2GiB.");
+  add_addresses(app, config);
+  add_limits(app, config);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& done) {
+    app.exit(done);
+    return std::nullopt;
+  }
+  return config;
+}
+
+}  // namespace pointserve::server

@@ -1,0 +1,79 @@
+#include "server/frame/inputs.hpp"
+
+#include <fmt/core.h>
+
+#include "server/frame/convert.hpp"
+
+namespace pointserve::server {
+
+const gpu::Cloud& FrameCloud::get() const {
+  if (points) return *points;
+  throw Error(Code::kFailedPrecondition, "it reads the output of an operation that failed");
+}
+
+const FrameCloud& Inputs::cloud(const v1::PointCloud& cloud) {
+  if (cloud.buffer().has_handle()) {
+    const std::shared_ptr<Resident> resident = store_.find(cloud.buffer().handle(), Clock::now());
+    size_ += resident->cloud().capacity_bytes();
+    return clouds_.emplace_back(FrameCloud{resident->cloud(), resident->header(), resident});
+  }
+  const gpu::CloudShape shape = shape_of(cloud);
+  const InputBytes& data = bytes(cloud.buffer());
+  shape.check(data.size);
+  FrameCloud& declared = clouds_.emplace_back(FrameCloud{.header = header_of(cloud)});
+  on_upload([&declared, &data, shape](gpu::Executor& executor) {
+    declared.points = gpu::upload_cloud(executor, shape, data.gathered);
+  });
+  return declared;
+}
+
+const FrameCloud& Inputs::cloud(const v1::CloudSource& source) {
+  if (source.has_cloud()) return cloud(source.cloud());
+  if (!source.has_name()) throw invalid("no cloud is given; set cloud or name");
+  const auto found = names_.find(source.name());
+  if (found == names_.end()) {
+    throw invalid(fmt::format("no input or earlier operation is named '{}'", source.name()));
+  }
+  if (found->second == nullptr) {
+    throw invalid(fmt::format("operation '{}' gives no cloud to read", source.name()));
+  }
+  return *found->second;
+}
+
+const InputBytes& Inputs::bytes(const v1::Buffer& buffer) {
+  if (buffer.has_handle()) throw invalid("only a cloud can be resident; send the bytes instead");
+  InputBytes input;
+  if (buffer.has_shared()) {
+    input.gathered = caller_.resolve(buffer.shared()).host;
+    input.size = input.gathered.size();
+  } else if (buffer.has_attachment()) {
+    input.scattered = &attachments_.at(buffer.attachment());
+    input.size = input.scattered->size();
+  }
+  size_ += input.size;
+  return buffers_.emplace_back(input);
+}
+
+void Inputs::define(const std::string& name, const FrameCloud* cloud) {
+  if (!name.empty() && !names_.emplace(name, cloud).second) {
+    throw invalid(fmt::format("two of the frame's inputs and operations are named '{}'", name));
+  }
+}
+
+bool Inputs::gather(gpu::Executor& executor) {
+  bool any = false;
+  for (InputBytes& input : buffers_) {
+    if (input.scattered == nullptr) continue;
+    const std::span<std::byte> staged = executor.stage(input.size);
+    input.scattered->copy_to(staged.data());
+    input.gathered = staged;
+    any = true;
+  }
+  return any;
+}
+
+void Inputs::upload(gpu::Executor& executor) {
+  for (const Upload& send : uploads_) send(executor);
+}
+
+}  // namespace pointserve::server

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+
+#include "common/wire/codec.hpp"
+#include "pointserve/v1/cloud.pb.h"
+#include "server/core/resident_store.hpp"
+#include "server/frame/caller.hpp"
+
+namespace pointserve::server {
+
+// A cloud that a frame's operations can read, once it is uploaded or computed.
+struct FrameCloud {
+  std::optional<gpu::Cloud> points;
+  CloudHeader header;
+  // Set if it came by handle.
+  std::shared_ptr<Resident> resident;
+
+  // Throws if the operation that was to give it failed.
+  const gpu::Cloud& get() const;
+};
+
+// The bytes of one of a request's buffers.
+struct InputBytes {
+  std::size_t size = 0;
+  // Where inline bytes lie until they are gathered.
+  const wire::Rope* scattered = nullptr;
+  // In staged or shared memory, once they are.
+  std::span<const std::byte> gathered;
+};
+
+// Everything that a frame reads. It is declared and checked before the frame has a lane, and moved
+// to the device once it has. The references that it returns last as long as it does.
+class Inputs {
+ public:
+  using Upload = std::function<void(gpu::Executor&)>;
+
+  Inputs(const wire::Attachments& attachments, const Caller& caller, ResidentStore& store)
+      : attachments_(attachments), caller_(caller), store_(store) {}
+
+  const FrameCloud& cloud(const v1::PointCloud& cloud);
+  const FrameCloud& cloud(const v1::CloudSource& source);
+  // For inputs other than clouds: take their bytes, and say how to upload them.
+  const InputBytes& bytes(const v1::Buffer& buffer);
+  void on_upload(Upload upload) { uploads_.push_back(std::move(upload)); }
+
+  // Lets later sources use `name`, unless it is empty. Null stands for what is not a cloud.
+  void define(const std::string& name, const FrameCloud* cloud);
+
+  // Inline, shared and resident.
+  std::uint64_t size() const { return size_; }
+
+  // Copies inline bytes to staged memory. False if there are none.
+  bool gather(gpu::Executor& executor);
+  void upload(gpu::Executor& executor);
+
+ private:
+  const wire::Attachments& attachments_;
+  const Caller& caller_;
+  ResidentStore& store_;
+
+  std::list<InputBytes> buffers_;
+  std::list<FrameCloud> clouds_;
+  std::map<std::string_view, const FrameCloud*> names_;
+  std::vector<Upload> uploads_;
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace pointserve::server

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "common/local_socket.hpp"
+
+namespace pointserve::server {
+
+class Backend;
+class Quota;
+
+// Whether this process's user, root, or a process of this one's group is at the other end.
+bool is_trusted(const ucred& peer);
+
+// Answers the requests of local.proto on this thread, until the connection ends. Its leases end
+// with it.
+void serve_connection(Backend& backend, Quota& connections, wire::LocalSocket& socket) noexcept;
+
+}  // namespace pointserve::server

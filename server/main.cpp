@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+
+#include <csignal>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "common/allocator.hpp"
+#include "pointserve/v1/status.pb.h"
+#include "server/backend.hpp"
+#include "server/flags.hpp"
+#include "server/local/local_server.hpp"
+#include "server/log.hpp"
+#include "server/rpc/rpc_server.hpp"
+#include "server/warm_up.hpp"
+
+namespace pointserve::server {
+namespace {
+
+// Holds SIGINT and SIGTERM back for arrives_soon(). Threads inherit that, so make it before any.
+class StopSignal {
+ public:
+  StopSignal() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGINT);
+    sigaddset(&signals_, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  }
+
+  bool arrives_soon() const {
+    constexpr timespec kWait{.tv_nsec = 100'000'000};
+    return sigtimedwait(&signals_, nullptr, &kWait) > 0;
+  }
+
+ private:
+  sigset_t signals_{};
+};
+
+// One line for whoever started the server to wait for.
+void announce(const RpcServer& rpc, const Metrics::Endpoint& metrics) {
+  log::info(fmt::format("ready on {}", fmt::join(rpc.addresses(), ", ")));
+  std::cout << nlohmann::json{{"listen", rpc.addresses()}, {"metrics", metrics.address}} << '\n'
+            << std::flush;
+}
+
+int serve(Config config) {
+  const StopSignal stop;
+  Backend backend(std::move(config));
+  log::info(fmt::format("device: {}; lanes: {}; models: {}", backend.device_name,
+                        backend.executors.size(), backend.models.all().size()));
+  warm_up(backend);
+
+  std::optional<LocalServer> local;
+  if (!backend.local_socket.empty()) local.emplace(backend);
+  RpcServer rpc(backend);
+  Metrics::Endpoint metrics{"off"};
+  if (backend.config.metrics != "off") {
+    metrics = backend.metrics.serve(backend.config.metrics, [&] { return backend.status(); });
+  }
+  announce(rpc, metrics);
+
+  while (!backend.device_failed() && !stop.arrives_soon()) backend.tidy();
+
+  log::info("stopping");
+  rpc.report_not_serving();
+  backend.scheduler.close({Code::kUnavailable, "the server is shutting down"});
+  backend.scheduler.wait_until_idle();
+  return backend.device_failed() ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+}  // namespace
+}  // namespace pointserve::server
+
+int main(int argc, char** argv) {
+  using namespace pointserve::server;
+  pointserve::keep_freed_memory();
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    std::optional<Config> config = parse_flags(argc, argv);
+    return config ? serve(*std::move(config)) : EXIT_SUCCESS;
+  } catch (const std::exception& error) {
+    log::error(error.what());
+    return EXIT_FAILURE;
+  }
+}

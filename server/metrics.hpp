@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "server/core/clock.hpp"
+#include "server/core/error.hpp"
+
+namespace pointserve::v1 {
+class Frame;
+class StatusResponse;
+enum SkipReason : int;
+}  // namespace pointserve::v1
+
+namespace pointserve::server {
+
+struct FrameCost;
+
+// Where a frame's time went.
+struct Stages {
+  Seconds gather, queue, upload, compute, reply;
+};
+
+// The server's Prometheus metrics. No label holds a client's text. Thread-safe.
+class Metrics {
+ public:
+  // Records that a call of one gRPC method has ended.
+  using CallRecorder = std::function<void(Code, Seconds)>;
+
+  // Answers scrapes for as long as it lives.
+  struct Endpoint {
+    std::string address;  // With the port that it got.
+    std::shared_ptr<void> server;
+  };
+
+  Metrics();
+  ~Metrics();
+
+  // Each scrape takes its gauges from `status`.
+  Endpoint serve(const std::string& address, std::function<v1::StatusResponse()> status);
+
+  CallRecorder call_recorder(const std::string& method);
+  void record(const v1::Frame& frame, const Stages& stages, const FrameCost& cost);
+  void record(v1::SkipReason reason);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pointserve::server

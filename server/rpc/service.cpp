@@ -1,0 +1,119 @@
+#include "server/rpc/service.hpp"
+
+#include "pointserve/v1/service.grpc.pb.h"
+#include "server/rpc/stream_call.hpp"
+#include "server/rpc/unary_call.hpp"
+
+namespace pointserve::server {
+namespace {
+
+using Message = google::protobuf::Message;
+using Generated = v1::PointService;
+using RawService = Generated::WithRawCallbackMethod_Run<Generated::WithRawCallbackMethod_Stream<
+    Generated::WithRawCallbackMethod_Filter<Generated::WithRawCallbackMethod_Register<
+        Generated::WithRawCallbackMethod_Infer<Generated::WithRawCallbackMethod_Release<
+            Generated::WithRawCallbackMethod_Status<Generated::Service>>>>>>>;
+
+void run_frame(UnaryCall& call) {
+  v1::RunRequest request;
+  call.decode(request);
+  call.run(std::move(*request.mutable_frame()),
+           [](v1::FrameResult& result) -> std::unique_ptr<Message> {
+             auto response = std::make_unique<v1::RunResponse>();
+             *response->mutable_result() = std::move(result);
+             return response;
+           });
+}
+
+// A plain call: a frame of one operation, whose outcome is the call's.
+template <auto kRequest, auto kResponse>
+void run_plain(UnaryCall& call) {
+  v1::Frame frame;
+  auto& request = *(frame.add_operations()->*kRequest)();
+  call.decode(request);
+  if constexpr (requires { request.delivery(); }) {
+    if (request.delivery().mode() == v1::DELIVERY_MODE_UNSPECIFIED) {
+      request.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
+    }
+  }
+  call.run(std::move(frame), [](v1::FrameResult& result) {
+    v1::OperationResult& only = *result.mutable_results(0);
+    const auto code = static_cast<Code>(only.outcome().code());
+    if (code != Code::kOk) throw Error(code, only.outcome().message());
+    auto* response = (only.*kResponse)();
+    response->set_allocated_execution(result.release_execution());
+    return std::unique_ptr<Message>(response);
+  });
+}
+
+class Service final : public RawService {
+ public:
+  explicit Service(Backend& backend) : backend_(backend), dispatcher_(backend) {}
+
+ private:
+  using Call = grpc::CallbackServerContext;
+  using Bytes = grpc::ByteBuffer;
+  using Reactor = grpc::ServerUnaryReactor;
+
+  Reactor* Run(Call* context, const Bytes* in, Bytes* out) override {
+    return unary(run_, context, in, out)->handle(run_frame);
+  }
+
+  grpc::ServerBidiReactor<Bytes, Bytes>* Stream(Call* context) override {
+    return start_stream(dispatcher_, stream_, *context);
+  }
+
+  Reactor* Filter(Call* context, const Bytes* in, Bytes* out) override {
+    return unary(filter_, context, in, out)
+        ->handle(run_plain<&v1::Operation::mutable_filter, &v1::OperationResult::release_filter>);
+  }
+
+  Reactor* Register(Call* context, const Bytes* in, Bytes* out) override {
+    return unary(register_, context, in, out)
+        ->handle(run_plain<&v1::Operation::mutable_registration,
+                           &v1::OperationResult::release_registration>);
+  }
+
+  Reactor* Infer(Call* context, const Bytes* in, Bytes* out) override {
+    return unary(infer_, context, in, out)
+        ->handle(run_plain<&v1::Operation::mutable_infer, &v1::OperationResult::release_infer>);
+  }
+
+  Reactor* Release(Call* context, const Bytes* in, Bytes* out) override {
+    return unary(release_, context, in, out)->handle([this](UnaryCall& call) {
+      v1::ReleaseRequest request;
+      call.decode(request);
+      for (const std::string& handle : request.handles()) backend_.store.release(handle);
+      call.reply(v1::ReleaseResponse());
+    });
+  }
+
+  Reactor* Status(Call* context, const Bytes* in, Bytes* out) override {
+    return unary(status_, context, in, out)->handle([this](UnaryCall& call) {
+      call.reply(backend_.status());
+    });
+  }
+
+  UnaryCall* unary(const Metrics::CallRecorder& recorder, Call* context, const Bytes* in,
+                   Bytes* out) {
+    return new UnaryCall(dispatcher_, recorder, *context, *in, *out);
+  }
+
+  Backend& backend_;
+  Dispatcher dispatcher_;
+  const Metrics::CallRecorder run_ = backend_.metrics.call_recorder("Run");
+  const Metrics::CallRecorder stream_ = backend_.metrics.call_recorder("Stream");
+  const Metrics::CallRecorder filter_ = backend_.metrics.call_recorder("Filter");
+  const Metrics::CallRecorder register_ = backend_.metrics.call_recorder("Register");
+  const Metrics::CallRecorder infer_ = backend_.metrics.call_recorder("Infer");
+  const Metrics::CallRecorder release_ = backend_.metrics.call_recorder("Release");
+  const Metrics::CallRecorder status_ = backend_.metrics.call_recorder("Status");
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> make_service(Backend& backend) {
+  return std::make_unique<Service>(backend);
+}
+
+}  // namespace pointserve::server
