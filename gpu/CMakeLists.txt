@@ -26,8 +26,8 @@ function(pointserve_kernel_sources target)
   # Without fused multiply-adds, both executors round alike and so keep the same points.
   set(host_flags -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
   list(JOIN host_flags "," joined)
-  # nvcc rejects fmt 9's compile-time check of format strings; the host-only build still makes it.
-  set(cuda_flags -DFMT_CONSTEVAL= --fmad=false --expt-relaxed-constexpr -Werror=cross-execution-space-call
+  # fmt 9 turns constexpr off for nvcc, which its own C++20 checks then need.
+  set(cuda_flags -DFMT_USE_CONSTEXPR=1 --fmad=false --expt-relaxed-constexpr -Werror=cross-execution-space-call
                  -Xcompiler=${joined},-Wall)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>"
                                            "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")

@@ -73,10 +73,11 @@ void CloudShape::check(size_t bytes) const {
   }
   uint64_t expected = 0;
   if (__builtin_mul_overflow(row_bytes(*this), uint64_t{height}, &expected) || expected != bytes) {
-    throw InvalidArgument(fmt::format(
-        "the cloud's data is {} bytes, but width {}, point_step {} and height {} make {} rows of {} "
-        "bytes",
-        bytes, width, layout.stride(), height, height, row_bytes(*this)));
+    throw InvalidArgument(
+        fmt::format("the cloud's data is {} bytes, but width {}, point_step {} and height {} make "
+                    "{} rows of {} "
+                    "bytes",
+                    bytes, width, layout.stride(), height, height, row_bytes(*this)));
   }
 }
 
@@ -88,8 +89,9 @@ Cloud upload_cloud(Executor& executor, const CloudShape& shape, std::span<const 
   }
   if (bytes.size() != cloud.capacity_bytes()) {
     auto* packed = executor.allocate<std::byte>(cloud.capacity_bytes());
-    for_each(executor, cloud.size,
-             DropRowPadding{cloud.data, packed, shape.width, shape.layout.stride(), shape.row_step});
+    for_each(
+        executor, cloud.size,
+        DropRowPadding{cloud.data, packed, shape.width, shape.layout.stride(), shape.row_step});
     cloud.data = packed;
   }
   return cloud;

@@ -39,7 +39,8 @@ Layout::Layout(std::vector<Field> fields, uint32_t stride)
   for (const Field& field : *fields_) check_field(field, stride);
 
   for (uint32_t i = 0; i < 3; ++i) {
-    axes_[i] = static_cast<uint32_t>(&require(std::string_view("xyz").substr(i, 1)) - fields_->data());
+    axes_[i] =
+        static_cast<uint32_t>(&require(std::string_view("xyz").substr(i, 1)) - fields_->data());
     if (!is_floating(axis(i).type) || axis(i).type != axis(0).type) {
       throw InvalidArgument("fields x, y and z must be all float32 or all float64");
     }

@@ -17,15 +17,15 @@ struct Channel {
 
 // A float is a measurement unless it is named here,
 constexpr std::string_view kIdentifiers[] = {
-    "channel", "class",     "classification", "cluster", "id",          "index", "instance",
-    "label",   "laser_id",  "line",           "ring",    "return_type", "tag",   "sensor_id"};
+    "channel", "class",    "classification", "cluster", "id",          "index", "instance",
+    "label",   "laser_id", "line",           "ring",    "return_type", "tag",   "sensor_id"};
 
 // and an integer is an identifier unless it is named here: a mean of unknown codes means nothing.
 constexpr std::string_view kIntegerMeasurements[] = {
-    "alpha",     "ambient",  "amplitude", "azimuth",     "b",     "blue",        "confidence",
-    "depth",     "distance", "elevation", "g",           "green", "i",           "intensity",
-    "near_ir",   "nir",      "noise",     "offset_time", "r",     "range",       "red",
-    "reflectance", "reflectivity", "remission", "signal", "t",    "time",        "time_stamp",
+    "alpha",       "ambient",      "amplitude", "azimuth",     "b",     "blue",  "confidence",
+    "depth",       "distance",     "elevation", "g",           "green", "i",     "intensity",
+    "near_ir",     "nir",          "noise",     "offset_time", "r",     "range", "red",
+    "reflectance", "reflectivity", "remission", "signal",      "t",     "time",  "time_stamp",
     "timestamp"};
 
 bool is_measurement(const Field& field) {
@@ -45,7 +45,8 @@ std::vector<Channel> averaged_channels(const Layout& layout) {
         channels.push_back({{field.offset + i, ScalarType::kUint8}, Blend::kColour});
       }
     } else if (is_measurement(field)) {
-      for (uint32_t i = 0; i < field.count; ++i) channels.push_back({field.column(i), Blend::kMean});
+      for (uint32_t i = 0; i < field.count; ++i)
+        channels.push_back({field.column(i), Blend::kMean});
     }
   }
   std::ranges::stable_sort(channels, {}, [](const Channel& c) { return c.column.offset; });

@@ -88,15 +88,16 @@ CellRule cell_rule(const Cloud& cloud, double leaf) {
 
 }  // namespace
 
-Filtered apply(Executor& executor, const Cloud& cloud, const VoxelGrid& step, NoReturns no_returns) {
+Filtered apply(Executor& executor, const Cloud& cloud, const VoxelGrid& step,
+               NoReturns no_returns) {
   const Binning binning{cloud.rows(), cell_rule(cloud, step.leaf), no_returns == NoReturns::kDrop};
   auto* output = executor.allocate<std::byte>(cloud.capacity_bytes());
   const Scratch scratch(executor);
 
   auto* extent = executor.variable<Extent>();
   reduce(executor, cloud.size, MeasureExtent{binning, cloud.size, extent});
-  const auto keys = SortKeys::allocate(executor, cloud.size, &extent->packing.bits,
-                                       binning.rule.max_key_bits());
+  const auto keys =
+      SortKeys::allocate(executor, cloud.size, &extent->packing.bits, binning.rule.max_key_bits());
   for_each(executor, cloud.size, WriteKey{binning, &extent->packing, keys});
   const Count binned(&extent->points, cloud.size.capacity());
   const Groups cells = group_by_key(executor, cloud.size, keys, binned);

@@ -15,8 +15,8 @@ constexpr double kTolerance = 5e-3;
 double distance_from_orthonormal(const Mat3<double>& m) {
   const Mat3<double> product = m * m.transposed();
   const Mat3<double> identity;
-  return std::max({norm(product.x - identity.x), norm(product.y - identity.y),
-                   norm(product.z - identity.z)});
+  return std::max(
+      {norm(product.x - identity.x), norm(product.y - identity.y), norm(product.z - identity.z)});
 }
 
 // Averaging a matrix with its inverse transpose converges quadratically on its polar factor.

@@ -24,7 +24,9 @@ struct Sym3 {
   POINTSERVE_HD Sym3 operator+(const Sym3& b) const {
     return {xx + b.xx, xy + b.xy, xz + b.xz, yy + b.yy, yz + b.yz, zz + b.zz};
   }
-  POINTSERVE_HD Sym3 operator*(T s) const { return {xx * s, xy * s, xz * s, yy * s, yz * s, zz * s}; }
+  POINTSERVE_HD Sym3 operator*(T s) const {
+    return {xx * s, xy * s, xz * s, yy * s, yz * s, zz * s};
+  }
   POINTSERVE_HD Sym3 operator-(const Sym3& b) const { return *this + b * T{-1}; }
   POINTSERVE_HD Vec3<T> operator*(Vec3<T> v) const {
     return {dot(row_x(), v), dot(row_y(), v), dot(row_z(), v)};
@@ -58,7 +60,8 @@ POINTSERVE_HD EigenPair smallest_eigenpair(const Sym3<double>& covariance) {
   // The roots of the characteristic cubic, in trigonometric form.
   const Sym3<double> centred = m - Sym3<double>::diagonal(1.0 / 3);
   const double spread = std::sqrt((squared_norm(centred.row_x()) + squared_norm(centred.row_y()) +
-                                   squared_norm(centred.row_z())) / 6);
+                                   squared_norm(centred.row_z())) /
+                                  6);
   if (spread < 1e-12) return {scale / 3, {0, 0, 1}};
   const double cosine = lesser(greater((centred * (1 / spread)).determinant() / 2, -1.0), 1.0);
   constexpr double kThirdOfTurn = 2.0943951023931954923;

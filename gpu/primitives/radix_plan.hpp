@@ -6,15 +6,17 @@ namespace pointserve::gpu {
 
 // One pass of a least-significant-digit radix sort: where its items come from and where they go.
 struct RadixPass {
-  const uint32_t* plane;      // Set if the pass starts a word: its keys are fetched from here.
-  const uint32_t* from_keys;  // Otherwise they travel with the items.
+  const uint32_t* plane;       // Set if the pass starts a word: its keys are fetched from here.
+  const uint32_t* from_keys;   // Otherwise they travel with the items.
   const uint32_t* from_items;  // Null in the first pass, when items are in their own order.
   uint32_t* to_keys;
   uint32_t* to_items;
   uint32_t shift;
   uint32_t mask;
 
-  POINTSERVE_HD uint32_t item(uint32_t i) const { return from_items != nullptr ? from_items[i] : i; }
+  POINTSERVE_HD uint32_t item(uint32_t i) const {
+    return from_items != nullptr ? from_items[i] : i;
+  }
   POINTSERVE_HD uint32_t key(uint32_t i) const {
     return plane != nullptr ? plane[item(i)] : from_keys[i];
   }

@@ -12,7 +12,8 @@ namespace pointserve::gpu {
 // The verdict that keeps an item. Any other is the number of a reason to drop it.
 inline constexpr uint32_t kKeep = 0;
 
-// A stable compaction, which adds to `tallies[v]` the number of items with verdict v. `Selector` has
+// A stable compaction, which adds to `tallies[v]` the number of items with verdict v. `Selector`
+// has
 //   kVerdicts        how many verdicts there are, at most 32;
 //   verdict(i)       called once for each item;
 //   emit(i, rank)    called for each item kept, with the number kept before it.

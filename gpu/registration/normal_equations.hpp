@@ -14,11 +14,11 @@ struct Term {
 
 // The Gauss-Newton system for a small motion of the source in the target's frame: a rotation about
 // a pivot, then a translation. A pivot amid the points keeps it well conditioned in float32.
-struct NormalEquations : Sums<kPacked6x6 + 6 + 3> {
+struct NormalEquations : Sums<kPacked6x6 + 6 + 2 + 9> {
   static constexpr uint32_t kGradient = kPacked6x6;
   static constexpr uint32_t kPairs = kGradient + 6;
   static constexpr uint32_t kSquaredDistance = kPairs + 1;
-  static constexpr uint32_t kSquaredArm = kPairs + 2;
+  static constexpr uint32_t kArmMoments = kPairs + 2;  // x, y, z, xx, xy, xz, yy, yz, zz.
 
   // `arm` runs from the pivot to the moved source point.
   POINTSERVE_HD void add(Vec3f arm, const Term& term) {
@@ -42,7 +42,10 @@ struct NormalEquations : Sums<kPacked6x6 + 6 + 3> {
     }
     at[kPairs] += 1;
     at[kSquaredDistance] += squared_norm(term.residual);
-    at[kSquaredArm] += squared_norm(arm);
+    const auto [xx, xy, xz, yy, yz, zz] = Sym3<float>::outer(arm);
+    const float moments[9] = {arm.x, arm.y, arm.z, xx, xy, xz, yy, yz, zz};
+    POINTSERVE_UNROLL
+    for (uint32_t i = 0; i < 9; ++i) at[kArmMoments + i] += moments[i];
   }
 };
 

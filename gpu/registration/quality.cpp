@@ -16,31 +16,44 @@ Eigen::Matrix3d to_eigen(const Mat3<double>& m) {
       .finished();
 }
 
+Eigen::Matrix3d skew(Vec3d v) {
+  return to_eigen({{0, -v.z, v.y}, {v.z, 0, -v.x}, {-v.y, v.x, 0}});
+}
+
 Matrix6 unpack(const NormalEquations& equations) {
   return Matrix6::NullaryExpr([&](Eigen::Index row, Eigen::Index column) {
     return equations.at[packed_index(row, column)];
   });
 }
 
-// Rotations are scaled by the points' distance from the pivot, so that all six directions are
-// measured by how far they move a typical point.
+// The sum of the points' squared displacements, as a quadratic form in the motion.
+Matrix6 displacement(const NormalEquations& equations) {
+  const double* m = equations.at + NormalEquations::kArmMoments;
+  const Eigen::Matrix3d squares =
+      to_eigen({{m[3], m[4], m[5]}, {m[4], m[6], m[7]}, {m[5], m[7], m[8]}});
+  const Eigen::Matrix3d identity = Eigen::Matrix3d::Identity();
+  Matrix6 form;
+  form << squares.trace() * identity - squares, skew({m[0], m[1], m[2]}),
+      skew({-m[0], -m[1], -m[2]}), equations.at[NormalEquations::kPairs] * identity;
+  return form;
+}
+
+// Compares motions by their cost for each unit of displacement, which depends on neither the unit
+// of length nor the pivot. A motion that slides the points along their surfaces costs least.
 bool is_degenerate(const NormalEquations& equations) {
-  const double arm =
-      std::sqrt(equations.at[NormalEquations::kSquaredArm] / equations.at[NormalEquations::kPairs]);
-  if (!(arm > 0 && std::isfinite(arm))) return true;
-  Matrix6 scaled = unpack(equations);
-  scaled.topRows<3>() /= arm;
-  scaled.leftCols<3>() /= arm;
-  const Eigen::SelfAdjointEigenSolver<Matrix6> solver(scaled, Eigen::EigenvaluesOnly);
+  const Matrix6 metric = displacement(equations);
+  if (!metric.allFinite() || metric.llt().info() != Eigen::Success) return true;
+  const Eigen::GeneralizedSelfAdjointEigenSolver<Matrix6> solver(unpack(equations), metric,
+                                                                 Eigen::EigenvaluesOnly);
   return !(solver.eigenvalues()[0] > kDegenerateRatio * solver.eigenvalues()[5]);
 }
 
-// Restates the system for motions of the source about its own origin, which `arm` joins to the pivot.
+// Restates the system for motions of the source about its own origin, which `arm` joins to the
+// pivot.
 Matrix6 in_source_frame(const Matrix6& about_pivot, const Mat3<double>& rotation, Vec3d arm) {
-  const Mat3<double> cross_arm{{0, arm.z, -arm.y}, {-arm.z, 0, arm.x}, {arm.y, -arm.x, 0}};
   Matrix6 change = Matrix6::Zero();
   change.topLeftCorner<3, 3>() = change.bottomRightCorner<3, 3>() = to_eigen(rotation);
-  change.bottomLeftCorner<3, 3>() = to_eigen(cross_arm * rotation);
+  change.bottomLeftCorner<3, 3>() = skew(-arm) * to_eigen(rotation);
   return change.transpose().lazyProduct(about_pivot).eval().lazyProduct(change);
 }
 

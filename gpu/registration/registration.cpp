@@ -98,14 +98,16 @@ Registration register_scans(Executor& executor, Scan& source, Scan& target,
   const StopCriteria stop{options.max_iterations, 1e-3 * options.max_distance, 1e-3};
   const GicpFactor factor{source.surface->normals, target.surface->normals};
   repeat_while(executor, &solver->again, [&] {
-    find_nearest(executor, {to, {from.points, from.size(), &solver->pose_float32}, 1, reach, matches});
+    find_nearest(executor,
+                 {to, {from.points, from.size(), &solver->pose_float32}, 1, reach, matches});
     reduce(executor, from.size(),
-           Iterate<GicpFactor>{factor, from.points, to.points, from.summary, to.summary, matches, stop,
-                               solver});
+           Iterate<GicpFactor>{factor, from.points, to.points, from.summary, to.summary, matches,
+                               stop, solver});
   });
 
-  return {[=](const Executor& done) { return judge(done.read(solver), source_origin, target_origin); },
-          &solver->pose};
+  return {
+      [=](const Executor& done) { return judge(done.read(solver), source_origin, target_origin); },
+      &solver->pose};
 }
 
 Cloud aligned_cloud(Executor& executor, const Registration& registration, const Cloud& source,

@@ -60,7 +60,8 @@ struct Registration {
 Registration register_scans(Executor& executor, Scan& source, Scan& target,
                             const RegistrationOptions& options);
 
-// Every point of the source, with all its fields, in the target's frame. It has an origin of its own.
+// Every point of the source, with all its fields, in the target's frame. It has an origin of its
+// own.
 Cloud aligned_cloud(Executor& executor, const Registration& registration, const Cloud& source,
                     const Cloud& target);
 

@@ -37,7 +37,8 @@ struct Solver {
   }
 
  private:
-  POINTSERVE_HD StopReason update(const NormalEquations& sum, Vec3d about, const StopCriteria& stop) {
+  POINTSERVE_HD StopReason update(const NormalEquations& sum, Vec3d about,
+                                  const StopCriteria& stop) {
     constexpr double kFewestPairs = 3;
     constexpr double kDamping = 1e-6;  // Enough to make a rank-deficient system definite.
     if (source_points == 0 || target_points == 0) return StopReason::kEmptyCloud;

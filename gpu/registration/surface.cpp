@@ -52,10 +52,15 @@ Surface build_surface(Executor& executor, const Cloud& cloud, const SurfaceOptio
   require_between("leaf", options.leaf, 0, 1e30);
   require_between("neighbors", options.neighbors, 4, NearestSearch::kMaxNeighbors);
   const Scratch scratch(executor);
-  const PointTree tree = build_point_tree(executor, downsample(executor, cloud, options.leaf), storage);
+  const PointTree tree =
+      build_point_tree(executor, downsample(executor, cloud, options.leaf), storage);
 
-  const NearestSearch search{tree, {tree.points, tree.size()}, options.neighbors, kInfinity,
-                             executor.allocate<uint32_t>(size_t{tree.capacity} * options.neighbors)};
+  const NearestSearch search{
+      tree,
+      {tree.points, tree.size()},
+      options.neighbors,
+      kInfinity,
+      executor.allocate<uint32_t>(size_t{tree.capacity} * options.neighbors)};
   find_nearest(executor, search);
   auto* normals = reinterpret_cast<Point*>(storage + point_tree_bytes(tree.capacity));
   for_each(executor, tree.size(), FitNormal{search, normals});

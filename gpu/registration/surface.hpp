@@ -7,7 +7,7 @@ namespace pointserve::gpu {
 
 struct SurfaceOptions {
   double leaf = 0.25;
-  uint32_t neighbors = 20;
+  uint32_t neighbors = 10;
 
   auto operator<=>(const SurfaceOptions&) const = default;
 };

@@ -21,7 +21,9 @@ class Count {
   POINTSERVE_HD uint32_t capacity() const { return capacity_; }
 
   // For kernels. After the wait, the host uses Executor::read.
-  POINTSERVE_HD uint32_t get() const { return value_ != nullptr ? lesser(*value_ * factor_, capacity_) : capacity_; }
+  POINTSERVE_HD uint32_t get() const {
+    return value_ != nullptr ? lesser(*value_ * factor_, capacity_) : capacity_;
+  }
 
   // `factor` items for each of these.
   Count times(uint32_t factor) const {

@@ -19,7 +19,8 @@ void Executor::end() noexcept {
 
 void Executor::copy_out(const void* items, Count count, size_t item_bytes,
                         std::span<std::byte> to) {
-  copies_.push_back({static_cast<const std::byte*>(items), count, item_bytes, to.data(), to.size()});
+  copies_.push_back(
+      {static_cast<const std::byte*>(items), count, item_bytes, to.data(), to.size()});
 }
 
 RunReport Executor::memory_report() const {

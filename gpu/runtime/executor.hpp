@@ -137,8 +137,7 @@ using Pending = std::function<T(const Executor&)>;
 // Frees, at the end of its scope, the device memory allocated within it. Allocate results first.
 class Scratch {
  public:
-  explicit Scratch(Executor& executor)
-      : executor_(executor), start_(executor.arena_.position()) {}
+  explicit Scratch(Executor& executor) : executor_(executor), start_(executor.arena_.position()) {}
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 

@@ -11,13 +11,15 @@ struct LocalPlane {
 };
 
 // Fits a plane to a row of find_nearest's indices.
-POINTSERVE_HD LocalPlane fit_local_plane(const Point* points, const uint32_t* neighbors, uint32_t k) {
+POINTSERVE_HD LocalPlane fit_local_plane(const Point* points, const uint32_t* neighbors,
+                                         uint32_t k) {
   // Offsets from a neighbour are small, so their moments do not cancel.
   const Vec3f reference = points[neighbors[0]];
   Vec3d sum;
   Sym3<double> squares;
   uint32_t found = 0;
-  // An absent neighbour reads as the reference, which adds nothing, so that no load waits on a branch.
+  // An absent neighbour reads as the reference, which adds nothing, so that no load waits on a
+  // branch.
 #ifdef __CUDA_ARCH__
 #pragma unroll 10
 #endif

@@ -74,7 +74,9 @@ struct RankSample : Summarise {
     POINTSERVE_UNROLL
     for (uint32_t other = 0; other < kSamples; ++other) {
       const Point p = samples[other];
-      const auto before = [&](float a, float b) { return a < b || (a == b && other < s) ? 1U : 0U; };
+      const auto before = [&](float a, float b) {
+        return a < b || (a == b && other < s) ? 1U : 0U;
+      };
       rank = rank + Vec3<uint32_t>{before(p.x, own.x), before(p.y, own.y), before(p.z, own.z)};
     }
     place(rank.x, own.x, summary->bulk.min.x, summary->bulk.max.x);

@@ -47,7 +47,8 @@ struct ConvolveStrip {
 std::vector<float> in_strips(const ConvolutionSpec& spec) {
   std::vector<float> packed;
   for (uint32_t tap = 0; tap < spec.window.taps(); ++tap) {
-    for (uint32_t first = 0; first < padded_channels(spec.out_channels); first += ConvolveStrip::kWidth) {
+    for (uint32_t first = 0; first < padded_channels(spec.out_channels);
+         first += ConvolveStrip::kWidth) {
       for (uint32_t in = 0; in < spec.in_channels; ++in) {
         for (uint32_t k = 0; k < ConvolveStrip::kWidth; ++k) {
           packed.push_back(spec.weight_at(first + k, tap, in));
@@ -81,7 +82,10 @@ Block upload(Device& device, const std::vector<T>& values) {
 }  // namespace
 
 ConvolutionWeights prepare_weights(Device& device, const ConvolutionSpec& spec) {
-  ConvolutionWeights weights{spec.window.taps(), spec.relu, upload(device, in_strips(spec)), {},
+  ConvolutionWeights weights{spec.window.taps(),
+                             spec.relu,
+                             upload(device, in_strips(spec)),
+                             {},
                              upload(device, fold_affine(spec))};
 #ifdef __CUDACC__
   if (device.is_cuda() && std::ranges::all_of(spec.weight, fits_half)) {
@@ -104,7 +108,8 @@ void convolve(Executor& executor, const ConvolutionWeights& weights, const uint3
   if (half) {
     POINTSERVE_RETURN_IF_CUDA(executor, cuda::convolve(*executor.program(), layer));
   }
-  for_each(executor, output.sites.times(output.width() / ConvolveStrip::kWidth), ConvolveStrip{layer});
+  for_each(executor, output.sites.times(output.width() / ConvolveStrip::kWidth),
+           ConvolveStrip{layer});
 }
 
 }  // namespace pointserve::gpu

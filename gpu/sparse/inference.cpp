@@ -30,7 +30,8 @@ std::vector<Features> allocate_tensors(Executor& executor, const Network& networ
   std::vector<std::byte*> buffers(bytes.size());
   std::ranges::transform(bytes, buffers.begin(),
                          [&](size_t size) { return executor.allocate<std::byte>(size); });
-  for (size_t t = 0; t < tensors.size(); ++t) tensors[t].data = buffers[network.tensors()[t].buffer];
+  for (size_t t = 0; t < tensors.size(); ++t)
+    tensors[t].data = buffers[network.tensors()[t].buffer];
   return tensors;
 }
 
@@ -77,7 +78,8 @@ void Inference::issue(Executor& executor) {
   for (size_t i = 0; i < network_->layers().size(); ++i) {
     const Network::Layer& layer = network_->layers()[i];
     if (layer.map == maps_awaited) tracks.wait(maps[maps_awaited++].ready);
-    convolve(executor, layer.weights, maps[layer.map].neighbors, tensors[layer.input], tensors[i + 1]);
+    convolve(executor, layer.weights, maps[layer.map].neighbors, tensors[layer.input],
+             tensors[i + 1]);
   }
 
   outputs_.clear();
@@ -86,9 +88,10 @@ void Inference::issue(Executor& executor) {
     const uint32_t level = network_->tensors()[output.tensor].level;
     const uint32_t* rows = level == 0 ? voxels.rows : nullptr;
     const Features& features = tensors[output.tensor];
-    outputs_.push_back({output.name, features.sites, features.channels,
-                        rows != nullptr ? std::get<VoxelTensors>(input_).coords : levels_[level].coords,
-                        export_features(executor, features, rows)});
+    outputs_.push_back(
+        {output.name, features.sites, features.channels,
+         rows != nullptr ? std::get<VoxelTensors>(input_).coords : levels_[level].coords,
+         export_features(executor, features, rows)});
   }
 }
 
@@ -111,7 +114,8 @@ Voxels Inference::voxels_of_input(Executor& executor) const {
 // points than voxels. Scattered voxels make up to 8 times as many; the floor covers a few of those.
 size_t Inference::site_capacity(const Sites& input, Grid grid) const {
   constexpr size_t kFloor = size_t{1} << 17;
-  const size_t usual = input.count.capacity() * (std::holds_alternative<Cloud>(input_) ? 1.25 : 2.0);
+  const size_t usual =
+      input.count.capacity() * (std::holds_alternative<Cloud>(input_) ? 1.25 : 2.0);
   return std::min<uint64_t>(std::max(usual, kFloor) * growth_, grid.cells() * input.batches);
 }
 

@@ -26,7 +26,8 @@ struct InferenceReport {
 // One run of a network, which must outlive it:
 //
 //   Inference inference(executor, network, input, precision);
-//   do { copy_out() the outputs(); executor.finish(); } while (inference.rerun_if_needed(executor));
+//   do { copy_out() the outputs(); executor.finish(); } while
+//   (inference.rerun_if_needed(executor));
 class Inference {
  public:
   using Input = std::variant<Cloud, VoxelTensors>;

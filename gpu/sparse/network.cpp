@@ -78,7 +78,8 @@ Window checked_window(Window window) {
     if (x * y * z % 2 == 0 || !(window.stride == Index3{1, 1, 1})) {
       throw InvalidArgument("a submanifold layer needs a kernel of odd sizes and a stride of 1");
     }
-    window.padding = {x / 2 * window.dilation.x, y / 2 * window.dilation.y, z / 2 * window.dilation.z};
+    window.padding = {x / 2 * window.dilation.x, y / 2 * window.dilation.y,
+                      z / 2 * window.dilation.z};
   }
   return window;
 }
@@ -117,8 +118,8 @@ Network::Network(Device& device, const NetworkSpec& spec) : voxelization_(spec.v
     outputs_.push_back({output.name, tensor_named(output.layer)});
   }
   assign_buffers();
-  runs_in_fp16_ =
-      std::ranges::all_of(layers_, [](const Layer& layer) { return layer.weights.fp16.size() > 0; });
+  runs_in_fp16_ = std::ranges::all_of(
+      layers_, [](const Layer& layer) { return layer.weights.fp16.size() > 0; });
 }
 
 void Network::add_layer(Device& device, const ConvolutionSpec& spec) {

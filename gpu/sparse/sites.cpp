@@ -30,7 +30,8 @@ struct Axis {
     const int32_t first = static_cast<int32_t>(nth) * period;
     for (int32_t tap = first; tap < lesser(kernel, first + period); ++tap) {
       const int32_t scaled = input + padding - tap * dilation;
-      if (scaled >= 0 && scaled % stride == 0) return scaled / stride < outputs ? scaled / stride : -1;
+      if (scaled >= 0 && scaled % stride == 0)
+        return scaled / stride < outputs ? scaled / stride : -1;
     }
     return -1;
   }
@@ -89,7 +90,8 @@ struct FindRow {
     const Site out = outputs[slice / window.kernel.z];
     const int32_t left = out.x * window.stride.x - window.padding.x;
     Site in{out.batch, out.z * window.stride.z - window.padding.z + tap_z * window.dilation.z,
-            out.y * window.stride.y - window.padding.y + tap_y * window.dilation.y, greater(left, 0)};
+            out.y * window.stride.y - window.padding.y + tap_y * window.dilation.y,
+            greater(left, 0)};
 
     const uint32_t count = inputs.get();
     uint32_t at = grid.contains(in) ? lower_bound(grid.key(in), count) : count;
@@ -120,7 +122,7 @@ struct FindRow {
 }  // namespace
 
 Sites allocate_sites(Executor& executor, Grid grid, size_t capacity, uint32_t batches) {
-  return {grid, executor.allocate<Site>(capacity), executor.allocate<uint64_t>(capacity), {}, {},
+  return {grid,   executor.allocate<Site>(capacity), executor.allocate<uint64_t>(capacity), {}, {},
           batches};
 }
 

@@ -33,13 +33,14 @@ struct Grid {
 inline constexpr uint32_t kMaxBatches = 32768;
 inline constexpr double kMaxCells = 0x1p48;
 
-// The occupied sites of a grid, in ascending order. Memory follows their number, not the grid's size.
+// The occupied sites of a grid, in ascending order. Memory follows their number, not the grid's
+// size.
 struct Sites {
   Grid grid;
   Site* coords;
   uint64_t* keys;
   Count count;
-  Count needed;             // More than `count` if they did not all fit.
+  Count needed;      // More than `count` if they did not all fit.
   uint32_t batches;  // Above every batch index.
 
   POINTSERVE_HD void set(uint32_t i, uint64_t key) const {

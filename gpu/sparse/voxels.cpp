@@ -147,9 +147,9 @@ void VoxelFaults::throw_if_any(Grid grid) const {
         first_outside, kMaxBatches, grid.size.z, grid.size.y, grid.size.x));
   }
   if (first_duplicate != kNoIndex && missed_batches == 0) {
-    throw InvalidArgument(fmt::format(
-        "row {} of coords is a duplicate of an earlier row; each site may appear once",
-        first_duplicate));
+    throw InvalidArgument(
+        fmt::format("row {} of coords is a duplicate of an earlier row; each site may appear once",
+                    first_duplicate));
   }
 }
 
@@ -171,7 +171,8 @@ Vec3d voxel_counts(const Voxelization& voxelization) {
   return {std::round(span.x / size.x), std::round(span.y / size.y), std::round(span.z / size.z)};
 }
 
-Voxels voxelize(Executor& executor, const Cloud& cloud, const Voxelization& voxelization, Grid grid) {
+Voxels voxelize(Executor& executor, const Cloud& cloud, const Voxelization& voxelization,
+                Grid grid) {
   const std::vector<FeatureSource> sources = feature_sources(cloud, voxelization);
   const auto channels = static_cast<uint32_t>(sources.size());
   Sites sites = allocate_sites(executor, grid, cloud.size.capacity(), 1);

@@ -46,6 +46,7 @@ Voxels sort_voxels(Executor& executor, const VoxelTensors& tensors, Grid grid);
 // How many voxels fit between the minimum and the maximum.
 Vec3d voxel_counts(const Voxelization& voxelization);
 
-Voxels voxelize(Executor& executor, const Cloud& cloud, const Voxelization& voxelization, Grid grid);
+Voxels voxelize(Executor& executor, const Cloud& cloud, const Voxelization& voxelization,
+                Grid grid);
 
 }  // namespace pointserve::gpu

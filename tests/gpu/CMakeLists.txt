@@ -1,0 +1,17 @@
+pointserve_test(engine_test
+  SOURCES
+    cloud/cloud_test.cpp
+    engine_test.cpp
+    filters/pointwise_test.cpp
+    filters/voxel_grid_test.cpp
+    host_cloud.cpp
+    math/math_test.cpp
+    primitives/sort_test.cpp
+    registration/registration_test.cpp
+    runtime/memory_test.cpp
+    search/nearest_test.cpp
+    sparse/inference_test.cpp
+    sparse/reference.cpp
+  LIBRARIES pointserve_engine pointserve_io pointserve_sim Eigen3::Eigen)
+# References must round as the engine does.
+target_compile_options(engine_test PRIVATE -O1 -ffp-contract=off -Wno-sign-compare)

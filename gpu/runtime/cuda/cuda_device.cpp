@@ -52,7 +52,8 @@ class CudaDevice final : public Device {
   Block share(std::span<std::byte> host) override {
     select();
     // A driver may refuse to pin for reasons of its own, and the context is none the worse.
-    if (const cudaError_t status = cudaHostRegister(host.data(), host.size(), cudaHostRegisterMapped);
+    if (const cudaError_t status =
+            cudaHostRegister(host.data(), host.size(), cudaHostRegisterMapped);
         status != cudaSuccess) {
       cudaGetLastError();
       throw LimitExceeded(fmt::format("{} bytes of shared memory could not be pinned: {}",

@@ -10,7 +10,8 @@ constexpr size_t kGraphsPerLane = 128;
 }  // namespace
 
 GraphBuilder::GraphBuilder(int ordinal, GpuTraits gpu)
-    : player_(gpu), thread_([this, ordinal](const std::stop_token& stop) { work(stop, ordinal); }) {}
+    : player_(gpu),
+      thread_([this, ordinal](const std::stop_token& stop) { work(stop, ordinal); }) {}
 
 std::future<GraphExec> GraphBuilder::build(Commands commands, const std::byte* arguments) {
   return enqueue(Job([this, commands = std::move(commands), arguments] {
@@ -69,8 +70,8 @@ cudaGraphExec_t GraphCache::find(const Commands& commands) {
 // An entry that is still being built stays, which also bounds the builder's queue.
 bool GraphCache::make_room() {
   if (entries_.size() < kGraphsPerLane) return true;
-  const auto oldest =
-      std::ranges::min_element(entries_, {}, [](const auto& entry) { return entry.second.last_use; });
+  const auto oldest = std::ranges::min_element(
+      entries_, {}, [](const auto& entry) { return entry.second.last_use; });
   if (!oldest->second.ready()) return false;
   builder_.discard(std::move(oldest->second.graph));
   entries_.erase(oldest);

@@ -12,7 +12,8 @@ namespace pointserve::gpu::cuda {
 
 inline void check(cudaError_t status, const char* action) {
   if (status != cudaSuccess) {
-    throw DeviceFailure(std::string("CUDA failed to ") + action + ": " + cudaGetErrorString(status));
+    throw DeviceFailure(std::string("CUDA failed to ") + action + ": " +
+                        cudaGetErrorString(status));
   }
 }
 

@@ -40,8 +40,6 @@ constexpr auto kNoInnerLoop = [](std::span<const Command>, const Command&, cudaS
   throw std::logic_error("loops do not nest");
 };
 
-int knob(const char* name, int fallback) { const char* v = getenv(name); return v ? atoi(v) : fallback; } // KNOB
-
 }  // namespace
 
 int compiled_architecture() {
@@ -57,16 +55,17 @@ Player::Player(GpuTraits gpu) : gpu_(gpu) {
 
 template <class Loop>
 void Player::play(Span commands, cudaStream_t main, const Loop& loop) {
-  static const int pdl = knob("PS_PDL", 1); // KNOB
-  // A kernel may overlap only a kernel, and only if that is all it waits for.
+  // A kernel may overlap only a kernel, and only if that is all it waits for. Cooperative kernels
+  // measure slower when they take part.
   bool follows_kernel[Tracks::kSideTracks + 1] = {};
   for (auto command = commands.begin(); command != commands.end(); ++command) {
     cudaStream_t stream = command->track == 0 ? main : sides_[command->track - 1].get();
     bool& overlap = follows_kernel[command->track];
     switch (command->kind) {
       case Kind::kLaunch:
-        launch(*command, stream, overlap && gpu_.overlaps_launches && pdl > 0 && (pdl > 1 || !command->shape.cooperative));
-        overlap = pdl > 1 || !command->shape.cooperative;
+        overlap = overlap && !command->shape.cooperative;
+        launch(*command, stream, overlap && gpu_.overlaps_launches);
+        overlap = !command->shape.cooperative;
         break;
       case Kind::kMark:
         check(cudaEventRecord(event(command->event), stream), "mark a track");
@@ -107,8 +106,9 @@ void Player::run(const Commands& commands, const std::byte* arguments,
 GraphExec Player::build(const Commands& commands, const std::byte* arguments) {
   arguments_ = arguments;
   check(cudaStreamBeginCapture(capture_.get(), cudaStreamCaptureModeThreadLocal), "capture");
-  play(commands, capture_.get(),
-       [this](Span body, const Command& end, cudaStream_t track) { capture_loop(body, end, track); });
+  play(commands, capture_.get(), [this](Span body, const Command& end, cudaStream_t track) {
+    capture_loop(body, end, track);
+  });
   cudaGraph_t captured = nullptr;
   check(cudaStreamEndCapture(capture_.get(), &captured), "capture");
   const Graph graph(captured);
@@ -156,7 +156,7 @@ void Player::capture_loop(Span body, const Command& end, cudaStream_t stream) {
   const std::byte* again = arguments_ - end.arguments;
   void* parameters[] = {&again, &loop.conditional.handle};
   start_kernel(reinterpret_cast<const void*>(decide_next_round), {}, parameters, loop_body_.get(),
-               gpu_.overlaps_launches && knob("PS_PDL", 1) > 0);
+               gpu_.overlaps_launches);
   check(cudaStreamEndCapture(loop_body_.get(), nullptr), "capture a loop");
 }
 

@@ -35,13 +35,14 @@ class HostExecutor final : public Executor {
     copies_.clear();
     RunReport report = memory_report();
     report.upload_seconds = uploading_.count();
-    report.compute_seconds = (Clock::now() - start_ - uploading_).count();
+    report.compute_seconds = Seconds(Clock::now() - start_ - uploading_).count();
     restart_clock();
     return report;
   }
 
  private:
   using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
 
   void restart_clock() {
     start_ = Clock::now();
@@ -50,7 +51,7 @@ class HostExecutor final : public Executor {
 
   Block block_;
   Clock::time_point start_;
-  std::chrono::duration<double> uploading_{};
+  Seconds uploading_{};
 };
 
 class HostDevice final : public Device {

@@ -83,14 +83,16 @@ class WarpList {
 inline constexpr uint32_t kSearchThreads = 256;
 
 template <class Collector>
-__global__ void __launch_bounds__(kSearchThreads, 5) nearest_kernel(const NearestSearch* arguments) {
+__global__ void __launch_bounds__(kSearchThreads, 5)
+    nearest_kernel(const NearestSearch* arguments) {
   const NearestSearch search = enter(arguments);
   const uint32_t count = search.queries.count.get();
   const uint32_t height = search.tree.summary->height;
   for (uint32_t i = thread_in_grid() / kWarp; i < count; i += threads_in_grid() / kWarp) {
     Collector collector(search.k, Neighbor::none_within(search.max_squared_distance));
     walk(search.tree, height, search.queries[i], collector);
-    if (lane_id() < search.k) search.indices[size_t{i} * search.k + lane_id()] = collector.own().index();
+    if (lane_id() < search.k)
+      search.indices[size_t{i} * search.k + lane_id()] = collector.own().index();
   }
 }
 

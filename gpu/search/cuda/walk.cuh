@@ -19,7 +19,8 @@ __device__ __forceinline__ void walk(const PointTree& tree, uint32_t height, Vec
     collector.offer(Neighbor::at(leaf.squared_distance(lane, query), leaf.index[lane]));
   } else {
     constexpr Neighbor kVisited{~uint64_t{0}};
-    // A level above the tree's top passes straight down. Recursing in one place keeps the code small.
+    // A level above the tree's top passes straight down. Recursing in one place keeps the code
+    // small.
     const bool above = kLevel >= height;
     Neighbor child = kVisited;
     if (!above) {

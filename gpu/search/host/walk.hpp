@@ -30,7 +30,8 @@ struct Distances {
     }();
     const auto limit = bits_as<int32_t>(bound.squared_distance());
     uint32_t mask = 0;
-    for (uint32_t k = 0; k < PointTree::kFanOut; ++k) mask |= kBits[k] & (bits[k] <= limit ? ~0U : 0U);
+    for (uint32_t k = 0; k < PointTree::kFanOut; ++k)
+      mask |= kBits[k] & (bits[k] <= limit ? ~0U : 0U);
     return mask;
   }
 
@@ -43,7 +44,8 @@ struct Distances {
 
 // Offers `collector` every point that could beat its bound(), nearest subtrees first.
 template <class Collector>
-void walk(const PointTree& tree, uint32_t level, uint32_t index, Vec3f query, Collector& collector) {
+void walk(const PointTree& tree, uint32_t level, uint32_t index, Vec3f query,
+          Collector& collector) {
   const PointTree::Node& node = tree.levels[level][index];
   Distances children(node, query);
   for (;;) {

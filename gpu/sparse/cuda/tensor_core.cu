@@ -98,7 +98,8 @@ class WarpTile {
     uint32_t rows[kSites];
 #pragma unroll
     for (uint32_t site = 0; site < kSites; ++site) {
-      rows[site] = tap < layer_.taps && site < sites_ ? __ldcg(column + site * layer_.taps) : kNoIndex;
+      rows[site] =
+          tap < layer_.taps && site < sites_ ? __ldcg(column + site * layer_.taps) : kNoIndex;
     }
     __syncwarp();
     uint32_t all = kNoIndex;
@@ -123,9 +124,11 @@ class WarpTile {
     for (uint32_t i = 0; i < kSites / 8; ++i) {
       const uint32_t row = neighbors_[8 * i + lane_id() / 4][tap];
       operands.inputs[i] = {};
-      if (row != kNoIndex) operands.inputs[i] = inputs[(size_t{row} * steps + step_) * 4 + lane_id() % 4];
+      if (row != kNoIndex)
+        operands.inputs[i] = inputs[(size_t{row} * steps + step_) * 4 + lane_id() % 4];
     }
-    weights += ((tile_ * layer_.taps + first_tap + tap) * steps + step_) * kColumns * kWarp + lane_id();
+    weights +=
+        ((tile_ * layer_.taps + first_tap + tap) * steps + step_) * kColumns * kWarp + lane_id();
 #pragma unroll
     for (uint32_t j = 0; j < kColumns; ++j) operands.weights[j] = weights[j * kWarp];
 
@@ -143,8 +146,8 @@ class WarpTile {
       for (uint32_t j = 0; j < kColumns; ++j) {
 #pragma unroll
         for (uint32_t m = 0; m < 2; ++m) {
-          multiply_add(sums_[m][j], operands.inputs[2 * m].at + k, operands.inputs[2 * m + 1].at + k,
-                       operands.weights[j].at + k);
+          multiply_add(sums_[m][j], operands.inputs[2 * m].at + k,
+                       operands.inputs[2 * m + 1].at + k, operands.weights[j].at + k);
         }
       }
     }
@@ -170,8 +173,8 @@ class WarpTile {
     for (uint32_t i = 0; i < kSites / 8; ++i) {
       const uint32_t site = 8 * i + lane_id() / 4;
       if (site >= sites_) continue;
-      *reinterpret_cast<Words<kColumns>*>(output + size_t{first_site_ + site} * layer_.output.width()) =
-          rows[i];
+      *reinterpret_cast<Words<kColumns>*>(output + size_t{first_site_ + site} *
+                                                       layer_.output.width()) = rows[i];
     }
     if (!fits) *layer_.output.overflow = 1;
   }
@@ -187,7 +190,7 @@ class WarpTile {
 };
 
 template <uint32_t kDepth, uint32_t kWidth>
-__global__ void __launch_bounds__(kWarps * kWarp) convolve_kernel(const Convolution* arguments) {
+__global__ void __launch_bounds__(kWarps* kWarp) convolve_kernel(const Convolution* arguments) {
   using Tile = WarpTile<kDepth, kWidth>;
   __shared__ typename Tile::Neighbors neighbors[kWarps];
   const Convolution layer = enter(arguments);
@@ -196,7 +199,8 @@ __global__ void __launch_bounds__(kWarps * kWarp) convolve_kernel(const Convolut
   const uint32_t jobs = ceil_div(sites, kSites) * tiles;
   for (uint32_t job = thread_in_grid() / kWarp; job < jobs; job += gridDim.x * kWarps) {
     const uint32_t first = job / tiles * kSites;
-    Tile(layer, neighbors[threadIdx.x / kWarp], first, min(kSites, sites - first), job % tiles).run();
+    Tile(layer, neighbors[threadIdx.x / kWarp], first, min(kSites, sites - first), job % tiles)
+        .run();
   }
 }
 

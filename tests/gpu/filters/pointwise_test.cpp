@@ -1,0 +1,83 @@
+#include <numeric>
+
+#include "tests/gpu/engine_test.hpp"
+#include "tests/support/data.hpp"
+
+namespace pointserve::gpu {
+namespace {
+
+using testing::ElementsAre;
+
+ON_EVERY_EXECUTOR(PassThroughTest);
+
+TEST_P(PassThroughTest, GivesPclsAnswer) {
+  SKIP_WITHOUT_DATA();
+  EXPECT_EQ(run(sample_cloud("scans/cupcl_sample.pcd"), {PassThrough{"x", -0.5, 0.5}}).cloud.size(),
+            5110);
+}
+
+TEST_P(PassThroughTest, BoundsAreInclusiveAndInvertedStrict) {
+  const HostCloud cloud = cloud_of({{0, 0, 0}, {0.1, 0, 0}, {0.2, 0, 0}, {0.3, 0, 0}, {0.4, 0, 0}});
+  EXPECT_EQ(run(cloud, {PassThrough{"x", 0.1, 0.3}}).cloud.bytes, cloud.subset({1, 2, 3}).bytes);
+  EXPECT_EQ(run(cloud, {PassThrough{"x", 0.1, 0.3, true}}).cloud.bytes, cloud.subset({0, 4}).bytes);
+}
+
+TEST_P(PassThroughTest, TheFirstStepDropsAndCountsNonFinitePoints) {
+  const HostCloud cloud =
+      cloud_of({{1, 1, 1}, {NAN, 1, 1}, {1, INFINITY, 1}, {1, 1, 9}, {9, 1, 1}});
+  const FilterResult result = run(cloud, {PassThrough{"z", 0, 2}, PassThrough{"x", 0, 2}});
+  EXPECT_THAT(result.cloud.positions(), ElementsAre(Vec3d{1, 1, 1}));
+  const auto counts = [&](int step) {
+    const StepReport& report = result.reports.at(step);
+    return std::vector{report.points_in, report.points_out, report.non_finite};
+  };
+  EXPECT_THAT(counts(0), ElementsAre(5, 2, 2));
+  EXPECT_THAT(counts(1), ElementsAre(2, 1, 0));
+}
+
+TEST_P(PassThroughTest, BoundsAreInTheUsersCoordinates) {
+  HostCloud shifted{.origin = {5e5, 0, 0}};
+  HostCloud wide{float64_layout()};
+  for (HostCloud* cloud : {&shifted, &wide}) {
+    for (const double x : {500000.001, 500000.003, 500000.005}) cloud->add({x, 0, 0});
+    EXPECT_EQ(run(*cloud, {PassThrough{"x", 500000.002, 500000.004}}).cloud.bytes,
+              cloud->subset({1}).bytes);
+  }
+}
+
+TEST_P(PassThroughTest, RandomChainsKeepWholeRowsInOrder) {
+  std::mt19937 random(1);
+  for (const size_t size : {0, 1, 33, 513, 4097, 150000}) {
+    HostCloud cloud{driver_layouts()[random() % 4]};
+    for (const Vec3d& point : clumpy_points(random, size)) {
+      cloud.set(cloud.add(point), "intensity", static_cast<double>(random() % 40) - 20);
+    }
+    std::vector<Step> steps;
+    std::vector<uint32_t> kept(size);
+    std::iota(kept.begin(), kept.end(), 0);
+    std::vector<size_t> sizes;
+    for (int i = 0; i < 9; ++i) {
+      const PassThrough step{std::array{"x", "y", "z", "intensity"}[random() % 4], -1.0 - i,
+                             2.0 * i, i % 4 == 0};
+      steps.emplace_back(step);
+      std::erase_if(kept, [&](uint32_t point) {
+        const double value = cloud.get(point, step.field);
+        return step.invert == (value >= step.min && value <= step.max);
+      });
+      sizes.push_back(kept.size());
+    }
+    const FilterResult result = run(cloud, steps);
+    EXPECT_TRUE(result.cloud.bytes == cloud.subset(kept).bytes) << size << " points";
+    for (size_t i = 0; i < steps.size(); ++i) EXPECT_EQ(result.reports[i].points_out, sizes[i]);
+  }
+}
+
+TEST_P(PassThroughTest, RefusesBadParameters) {
+  const HostCloud cloud = cloud_of({{1, 2, 3}});
+  EXPECT_REFUSED(run(cloud, {PassThrough{"w"}}), "no field 'w'; its fields are: x, y, z");
+  EXPECT_REFUSED(run(cloud, {PassThrough{"x"}, PassThrough{"x", 2, 1}}), "steps[1]: min 2");
+  EXPECT_REFUSED(run(cloud, {PassThrough{"x", NAN}}), "min nan");
+}
+
+}  // namespace
+}  // namespace pointserve::gpu
