@@ -115,11 +115,11 @@ std::string read_ascii(TextReader& text, const v1::PointCloud& cloud) {
 std::string read_compressed(std::string_view body, const v1::PointCloud& cloud) {
   const size_t points = point_count(cloud);
   if (points == 0) return {};
-  if (body.size() < 8 || load<uint32_t>(body.data()) > body.size() - 8) {
+  if (body.size() < 8 || load<uint32_t>(&body[0]) > body.size() - 8) {
     fail("the compressed points are cut short");
   }
-  const std::string_view block = body.substr(8, load<uint32_t>(body.data()));
-  const size_t expanded = load<uint32_t>(body.data() + 4);
+  const std::string_view block = body.substr(8, load<uint32_t>(&body[0]));
+  const size_t expanded = load<uint32_t>(&body[4]);
 
   // PCL leaves padding out of the block; other writers keep it.
   size_t unpadded_step = 0;
