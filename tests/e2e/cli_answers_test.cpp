@@ -71,9 +71,10 @@ TEST_P(CliOnDevice, AChainKeepsEveryByteOfThePointsThatPass) {
   EXPECT_TRUE(io::read_cloud(out_).buffer().data() == expected);
   EXPECT_EQ(reply.at("steps").size(), 2);
   EXPECT_THAT(reply.at("device").get<std::string>(), StartsWith(GetParam()));
-  for (const char* clock : {"compute_ms", "server_ms", "round_trip_ms"}) {
-    EXPECT_GT(reply.at("timing").at(clock).get<double>(), 0) << clock;
-  }
+  const json& timing = reply.at("timing");
+  EXPECT_GT(timing.at("compute_ms"), 0);
+  EXPECT_GE(timing.at("server_ms"), timing.at("compute_ms"));
+  EXPECT_GE(timing.at("round_trip_ms"), timing.at("server_ms"));
 }
 
 TEST_P(CliOnDevice, UtmCoordinatesSurviveAFilter) {
