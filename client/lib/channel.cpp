@@ -1,6 +1,7 @@
 #include "client/lib/channel.hpp"
 
 #include <fmt/core.h>
+#include <grpc/grpc.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
@@ -11,6 +12,8 @@
 namespace pointserve::client {
 
 std::shared_ptr<grpc::Channel> open_channel(const std::string& address) {
+  // Never undone, or closing the last channel could wait ten seconds for gRPC's poller.
+  grpc_init();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   // Channels to one address would otherwise share a connection, and queue behind each other on it.

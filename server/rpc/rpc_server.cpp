@@ -34,6 +34,8 @@ void tune(grpc::ServerBuilder& builder) {
 
 RpcServer::RpcServer(Backend& backend)
     : addresses_(backend.config.listen), service_(make_service(backend)) {
+  // Never undone: after a write that blocked, gRPC's own shutdown can idle for ten seconds.
+  grpc_init();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
