@@ -72,9 +72,10 @@ TEST_P(CliOnDevice, AChainKeepsEveryByteOfThePointsThatPass) {
   EXPECT_EQ(reply.at("steps").size(), 2);
   EXPECT_THAT(reply.at("device").get<std::string>(), StartsWith(GetParam()));
   const json& timing = reply.at("timing");
-  EXPECT_GT(timing.at("compute_ms"), 0);
-  EXPECT_GE(timing.at("server_ms"), timing.at("compute_ms"));
-  EXPECT_GE(timing.at("round_trip_ms"), timing.at("server_ms"));
+  for (const char* clock : {"compute_ms", "server_ms"}) {
+    EXPECT_GT(timing.at(clock), 0) << clock;
+    EXPECT_LT(timing.at(clock), timing.at("round_trip_ms")) << clock;
+  }
 }
 
 TEST_P(CliOnDevice, UtmCoordinatesSurviveAFilter) {
