@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "gpu/runtime/error.hpp"
 #include "pointserve/v1/status.pb.h"
 #include "server/core/text.hpp"
 #include "server/log.hpp"
@@ -137,13 +138,17 @@ void Backend::tidy() {
 }
 
 Error Backend::on_exception() {
-  Error error = current_error();
-  if (error.code() == Code::kInternal) log::error(error.what());
-  if (error.code() == Code::kUnavailable && !device_failed_.exchange(true)) {
-    log::error(fmt::format("the device failed, so the server must stop: {}", error.what()));
+  try {
+    Error error = current_error();
+    if (error.code() == Code::kInternal) log::error(error.what());
+    return error;
+  } catch (const gpu::DeviceFailure& failure) {
+    Error error(Code::kUnavailable,
+                fmt::format("the device failed, so the server must stop: {}", failure.what()));
+    if (!device_failed_.exchange(true)) log::error(error.what());
     scheduler.close(error);
+    return error;
   }
-  return error;
 }
 
 }  // namespace pointserve::server

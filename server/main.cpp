@@ -58,7 +58,10 @@ int serve(Config config) {
   }
   announce(rpc, metrics);
 
-  while (!backend.device_failed() && !stop.arrives_soon()) backend.tidy();
+  while (!backend.device_failed() && !stop.arrives_soon()) {
+    backend.tidy();
+    rpc.keep_awake();
+  }
 
   log::info("stopping");
   rpc.report_not_serving();

@@ -125,7 +125,7 @@ void rehearse(Backend& backend, gpu::Executor& executor, const FrameRequest& req
     plan.run(executor, gpu::Priority::kHigh, parcel);
     outcome = plan.take_result().results(0).outcome();
   } catch (...) {
-    outcome.set_message(current_request_error().what());
+    outcome.set_message(current_error().what());
   }
   if (!outcome.message().empty()) log::warn("a warm-up request failed: " + outcome.message());
 }

@@ -19,14 +19,6 @@ Error::Error(Code code, std::string_view message)
 
 Error current_error() {
   try {
-    return current_request_error();
-  } catch (const gpu::DeviceFailure& failure) {
-    return {Code::kUnavailable, failure.what()};
-  }
-}
-
-Error current_request_error() {
-  try {
     throw;
   } catch (const Error& error) {
     return error;

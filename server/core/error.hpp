@@ -37,11 +37,9 @@ inline Error invalid(std::string_view message) {
   return {Code::kInvalidArgument, message};
 }
 
-// The exception being handled, with the code that its type stands for.
+// The exception being handled, with the code that its type stands for. A failure of the device is
+// thrown on, because it is not one request's alone.
 Error current_error();
-
-// As current_error(), but rethrows a failure of the device, which no single operation can absorb.
-Error current_request_error();
 
 // Calls `work`, and puts the name of the field that it reads before the message of any failure.
 template <class Work>
@@ -49,7 +47,7 @@ decltype(auto) within(std::string_view field, Work&& work) {
   try {
     return work();
   } catch (...) {
-    const Error error = current_request_error();
+    const Error error = current_error();
     throw Error(error.code(), std::string(field) + ": " + error.what());
   }
 }

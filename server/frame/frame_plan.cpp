@@ -50,7 +50,7 @@ void FramePlan::Step::attempt(Work work) {
     work();
   } catch (...) {
     result.clear_kind();
-    describe(current_request_error(), *result.mutable_outcome());
+    describe(current_error(), *result.mutable_outcome());
   }
 }
 

@@ -7,7 +7,7 @@ namespace pointserve::server {
 class Backend;
 class Quota;
 
-// Whether this process's user, root, or a process of this one's group is at the other end.
+// Whether the peer is root, or has this process's user or group.
 bool is_trusted(const ucred& peer);
 
 // Answers the requests of local.proto on this thread, until the connection ends. Its leases end

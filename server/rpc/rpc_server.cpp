@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/codegen/service_type.h>
+
+#include <future>
 
 #include "server/backend.hpp"
 #include "server/local/socket_file.hpp"
@@ -61,10 +64,22 @@ RpcServer::RpcServer(Backend& backend)
     addresses_[i].replace(addresses_[i].size() - 1, 1, std::to_string(ports[i]));
   }
   server_->GetHealthCheckService()->SetServingStatus("pointserve.v1.PointService", true);
+  to_self_ = server_->InProcessChannel({});
 }
 
 RpcServer::~RpcServer() {
   server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+}
+
+void RpcServer::keep_awake() {
+  grpc::ClientContext context;
+  const grpc::Slice empty;
+  const grpc::ByteBuffer request(&empty, 1);
+  grpc::ByteBuffer response;
+  const auto done = std::make_shared<std::promise<void>>();
+  grpc::GenericStub(to_self_).UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request,
+                                        &response, [done](const auto&) { done->set_value(); });
+  done->get_future().wait();
 }
 
 void RpcServer::report_not_serving() {

@@ -5,6 +5,7 @@
 #include <vector>
 
 namespace grpc {
+class Channel;
 class Server;
 class Service;
 }  // namespace grpc
@@ -23,6 +24,11 @@ class RpcServer {
   // With the ports that they got.
   const std::vector<std::string>& addresses() const { return addresses_; }
 
+  // Each of gRPC's callback threads sleeps for 100 ms once it has had nothing to do for a second,
+  // and a call that arrives while they all sleep has to wait. This gives one of them something to
+  // do. Call it several times a second.
+  void keep_awake();
+
   // Health checks answer NOT_SERVING from now on.
   void report_not_serving();
 
@@ -30,6 +36,7 @@ class RpcServer {
   std::vector<std::string> addresses_;
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
+  std::shared_ptr<grpc::Channel> to_self_;
 };
 
 }  // namespace pointserve::server

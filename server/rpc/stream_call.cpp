@@ -10,7 +10,7 @@
 namespace pointserve::server {
 namespace {
 
-// Once the frames in flight hold this much, one more may be read only if it would be the second.
+// Reading also stops once two or more frames in flight hold this much.
 constexpr std::uint64_t kWindowBytes = 64 * kMebibyte;
 // Notices of skipped frames are tiny, so they do not fill the window. This bounds them.
 constexpr std::size_t kMaxUnsentReplies = 1024;
