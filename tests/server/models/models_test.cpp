@@ -1,0 +1,59 @@
+#include "server/models/models.hpp"
+
+#include "tests/server/doubling_model.hpp"
+#include "tests/server/refusal.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/scratch.hpp"
+
+namespace pointserve::server {
+namespace {
+
+class ModelsTest : public testing::Test {
+ protected:
+  Models load(const std::string& directory = "") {
+    model_.write(scratch_ / "twice");
+    return {*device_, scratch_ / directory};
+  }
+
+  void edit(const std::string& from, const std::string& to) {
+    model_.text.replace(model_.text.find(from), from.size(), to);
+  }
+
+  std::unique_ptr<gpu::Device> device_ = gpu::Device::cpu();
+  test::Scratch scratch_;
+  DoublingModel model_;
+};
+
+TEST_F(ModelsTest, ServesEachModelFolderUnderItsName) {
+  model_.write(scratch_ / "again");
+  std::filesystem::create_directory(scratch_ / "notes");
+  const Models models = load();
+  EXPECT_EQ(models.find("twice")->network.levels().back().grid, (gpu::Index3{512, 2, 1}));
+  EXPECT_REFUSED(models.find("../twice"), Code::kNotFound, "has again, twice");
+}
+
+TEST_F(ModelsTest, ADirectoryMayBeAModelItself) {
+  for (const char* directory : {"twice", "twice/", "twice/."}) {
+    EXPECT_THAT(load(directory).all(), testing::ElementsAre(testing::Key("twice"))) << directory;
+  }
+  EXPECT_ERROR(load("absent"), "not a directory");
+}
+
+TEST_F(ModelsTest, ABadTensorIsNamedWithItsLayerAndModel) {
+  model_.tensors["b"] = {{2}, {0, 0}};
+  EXPECT_ERROR(load(), "model 'twice': layer 'pairs': tensor 'b' has shape [2], not [1]");
+  model_.tensors["w"].shape = {2};
+  EXPECT_ERROR(load(), "tensor 'w' has shape [2], not [Cout, kz, ky, kx, Cin]");
+  edit("\"w\"", "\"lost.weight\"");
+  EXPECT_ERROR(load(), "lost.weight");
+}
+
+TEST_F(ModelsTest, AnUnknownFieldGivesItsLineUnlessTheVersionIsAnother) {
+  edit("input_channels", "inputs");
+  EXPECT_ERROR(load(), "model.txtpb, line 4");
+  edit("format_version: 1", "format_version: 2");
+  EXPECT_ERROR(load(), "format_version 2");
+}
+
+}  // namespace
+}  // namespace pointserve::server
