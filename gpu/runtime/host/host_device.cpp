@@ -27,6 +27,7 @@ class HostExecutor final : public Executor {
       copy = own;
       uploading_ += Clock::now() - start;
     }
+    start_ = Clock::now();  // Compute starts when the last upload ends.
     return copy;
   }
 
@@ -35,7 +36,7 @@ class HostExecutor final : public Executor {
     copies_.clear();
     RunReport report = memory_report();
     report.upload_seconds = uploading_.count();
-    report.compute_seconds = Seconds(Clock::now() - start_ - uploading_).count();
+    report.compute_seconds = Seconds(Clock::now() - start_).count();
     restart_clock();
     return report;
   }
