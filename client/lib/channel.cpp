@@ -6,10 +6,21 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
+#include <unistd.h>
+
+#include <atomic>
 
 #include "common/wire/byte_buffer.hpp"
 
 namespace pointserve::client {
+namespace {
+
+std::string next_name() {
+  static std::atomic<std::uint64_t> clients = 0;
+  return fmt::format("client {} of process {}", ++clients, ::getpid());
+}
+
+}  // namespace
 
 std::shared_ptr<grpc::Channel> open_channel(const std::string& address) {
   // Never undone, or closing the last channel could wait ten seconds for gRPC's poller.
@@ -35,6 +46,10 @@ std::string method_path(const char* method) {
   return std::string("/pointserve.v1.PointService/") + method;
 }
 
+void introduce(grpc::ClientContext& context, const std::string& name) {
+  context.AddMetadata("pointserve-client", name);
+}
+
 Error to_error(const grpc::Status& status, const std::string& address) {
   const auto code = static_cast<Code>(status.error_code());
   if (code == Code::kUnavailable) {
@@ -45,7 +60,7 @@ Error to_error(const grpc::Status& status, const std::string& address) {
 }
 
 Channel::Channel(std::string address)
-    : address_(std::move(address)), channel_(open_channel(address_)) {}
+    : address_(std::move(address)), name_(next_name()), channel_(open_channel(address_)) {}
 
 std::shared_ptr<grpc::Channel> Channel::usable_channel() {
   const std::lock_guard lock(mutex_);
@@ -55,16 +70,16 @@ std::shared_ptr<grpc::Channel> Channel::usable_channel() {
   return channel_;
 }
 
-void Channel::call(const char* method, const wire::Rope& request,
+void Channel::call(const std::string& path, const wire::Rope& request,
                    google::protobuf::MessageLite& response, std::chrono::nanoseconds timeout) {
   grpc::TemplatedGenericStub<grpc::ByteBuffer, google::protobuf::MessageLite> stub(
       usable_channel());
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
+  introduce(context, name_);
   context.set_deadline(std::chrono::system_clock::now() + timeout);
 
-  const auto call =
-      stub.PrepareUnaryCall(&context, method_path(method), wire::to_byte_buffer(request), &queue);
+  const auto call = stub.PrepareUnaryCall(&context, path, wire::to_byte_buffer(request), &queue);
   grpc::Status status;
   call->StartCall();
   call->Finish(&response, &status, nullptr);

@@ -21,7 +21,7 @@ template <class Response>
 Response Client::call(const char* method, const google::protobuf::Message& request,
                       const Attachments& attachments) const {
   Response response;
-  channel_->call(method, serialise(request, attachments), response, timeout_);
+  channel_->call(method_path(method), serialise(request, attachments), response, timeout_);
   return response;
 }
 
@@ -63,6 +63,10 @@ void Client::release(const std::vector<std::string>& handles) const {
 
 const std::string& Client::address() const {
   return channel_->address();
+}
+
+const std::string& Client::name() const {
+  return channel_->name();
 }
 
 }  // namespace pointserve::client

@@ -45,6 +45,8 @@ class Client {
   void release(const std::vector<std::string>& handles) const;
 
   const std::string& address() const;
+  // Under which the server keeps its quotas and lists it in the status.
+  const std::string& name() const;
   Clock::duration timeout() const { return timeout_; }
 
  private:

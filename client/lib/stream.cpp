@@ -34,9 +34,9 @@ gpr_timespec after(std::chrono::nanoseconds delay) {
 class Stream::Pump {
  public:
   Pump(const Client& client, ReplyHandler on_reply, const StreamOptions& options)
-      : address_(client.address()),
+      : client_(client),
         on_reply_(std::move(on_reply)),
-        stub_(open_channel(address_)),
+        stub_(open_channel(client.address())),
         frames_(options, client.timeout()) {}
 
   ~Pump() {
@@ -119,6 +119,7 @@ class Stream::Pump {
 
   void open() {
     call_.emplace();
+    introduce(call_->context, client_.name());
     call_->context.set_wait_for_ready(true);
     call_->rpc = stub_.PrepareCall(&call_->context, method_path("Stream"), &events_);
     call_->rpc->StartCall(&on_started_);
@@ -161,8 +162,9 @@ class Stream::Pump {
   void on_finished() {
     const grpc::Status& status = call_->status;
     const bool server_left = status.ok() || status.error_code() == grpc::CANCELLED;
-    frames_.fail_sent(call_->cancelled.value_or(to_error(
-        server_left ? grpc::Status(grpc::UNAVAILABLE, "it ended the stream") : status, address_)));
+    frames_.fail_sent(call_->cancelled.value_or(
+        to_error(server_left ? grpc::Status(grpc::UNAVAILABLE, "it ended the stream") : status,
+                 client_.address())));
     call_.reset();
     reopen_at_ = Clock::now() + kReopenDelay;
   }
@@ -182,7 +184,7 @@ class Stream::Pump {
 
   static Error closed() { return {Code::kCancelled, "the stream was closed"}; }
 
-  const std::string address_;
+  const Client client_;
   const ReplyHandler on_reply_;
   grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::StreamResponse> stub_;
   grpc::CompletionQueue events_;
