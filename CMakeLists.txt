@@ -6,6 +6,8 @@ include(cmake/Dependencies.cmake)
 
 include_directories(${PROJECT_SOURCE_DIR})
 
+option(POINTSERVE_TESTS "Build the tests" ON)
+
 add_subdirectory(proto)
 add_subdirectory(common)
 add_subdirectory(gpu)
@@ -13,7 +15,6 @@ add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(bench)
 
-option(POINTSERVE_TESTS "Build the tests" ON)
 if(POINTSERVE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,3 @@
+if(POINTSERVE_TESTS)
+  add_subdirectory(soak)
+endif()
