@@ -11,6 +11,7 @@ find_package(spdlog REQUIRED)
 find_package(TBB REQUIRED)
 
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
+pkg_check_modules(image_codecs REQUIRED IMPORTED_TARGET spng libturbojpeg)
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)

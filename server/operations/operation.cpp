@@ -20,7 +20,7 @@ std::unique_ptr<Operation> make_operation(const v1::Operation& request, const Co
       return adapt(request.registration(), context);
     case v1::Operation::kInfer:
       return adapt(request.infer(), context);
-    case v1::Operation::KIND_NOT_SET:
+    default:
       break;
   }
   throw invalid("the operation is empty, or of a kind that this server does not know");

@@ -1,5 +1,6 @@
 pointserve_test(io_test
   SOURCES io/arrays_test.cpp io/cloud_file_test.cpp io/samples_test.cpp sim/lidar_test.cpp
+          io/image_file_test.cpp
   LIBRARIES pointserve_sim)
 pointserve_test(client_test
   SOURCES lib/child_process_test.cpp lib/frame_queue_test.cpp lib/pack_fields_test.cpp
