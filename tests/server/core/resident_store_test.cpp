@@ -51,8 +51,9 @@ class ResidentStoreTest : public testing::Test {
 
   bool keep_surface(Resident& resident, double leaf, std::size_t bytes = 100) {
     std::optional<Storage> storage = store_.allot_beside(resident, bytes);
-    if (storage) resident.keep({{.leaf = leaf}, {}, *std::move(storage)});
-    return storage.has_value();
+    if (!storage) return false;
+    resident.keep({{.leaf = leaf}, {}, *std::move(storage)});
+    return true;
   }
 
   const Clock::time_point now_ = Clock::now();
