@@ -2,7 +2,8 @@ add_library(pointserve_engine
   cloud/layout.cpp
   filters/chain.cpp
   math/rigid.cpp
-  registration/quality.cpp
+  registration/options.cpp
+  registration/report.cpp
   runtime/arena.cpp
   runtime/count.cpp
   runtime/device.cpp
@@ -40,6 +41,8 @@ pointserve_kernel_sources(pointserve_engine
   filters/voxel_grid.cpp
   primitives/groups.cpp
   primitives/sort.cpp
+  registration/assessment.cpp
+  registration/cells.cpp
   registration/registration.cpp
   registration/surface.cpp
   search/nearest.cpp

@@ -1,46 +1,26 @@
 #include "gpu/registration/registration.hpp"
 
+#include "gpu/primitives/accumulate.hpp"
 #include "gpu/primitives/for_each.hpp"
-#include "gpu/primitives/reduce.hpp"
 #include "gpu/primitives/repeat.hpp"
-#include "gpu/registration/gicp_factor.hpp"
-#include "gpu/registration/solver.hpp"
-#include "gpu/runtime/error.hpp"
+#include "gpu/registration/assessment.hpp"
+#include "gpu/registration/factors.hpp"
 #include "gpu/runtime/tracks.hpp"
 #include "gpu/search/nearest.hpp"
 
 namespace pointserve::gpu {
 namespace {
 
-// Sums the normal equations over the pairs, then takes the solver's step.
-template <class Factor>
-struct Iterate {
-  using Value = NormalEquations;
-
-  Factor factor;
-  const Point* source;
-  const Point* target;
-  const PointTree::Summary* source_summary;
-  const PointTree::Summary* target_summary;
-  const uint32_t* matches;
-  StopCriteria stop;
+// The finest stage's gate doubles as the count of each round's work, so that a round after the
+// last does nothing.
+struct Begin {
+  const PointTree::Summary* source;
   Solver* solver;
 
-  POINTSERVE_HD Vec3f pivot() const { return solver->pose_float32 * source_summary->centre(); }
-
-  POINTSERVE_HD void add(NormalEquations& sum, uint32_t i) const {
-    const Rigid<float> pose = solver->pose_float32;
-    const Vec3f moved = pose * Vec3f(source[i]);
-    const Vec3f arm = moved - pivot();
-    const uint32_t match = matches[i];
-    if (match == kNoIndex) return;
-    sum.add(arm, {target[match] - moved, factor.weight(i, match, pose.rotation)});
-  }
-
-  POINTSERVE_HD void finish(const NormalEquations& sum) const {
-    solver->source_points = source_summary->size;
-    solver->target_points = target_summary->size;
-    solver->advance(sum, pivot(), stop);
+  POINTSERVE_HD void operator()(uint32_t /*only*/) const {
+    solver->centre = source->centre().as<double>();
+    solver->open[0] = source->size;
+    solver->move_to(solver->guess);
   }
 };
 
@@ -59,55 +39,80 @@ struct MoveRow {
   }
 };
 
+// Issues `round` until the solver stops. An idle round costs a GPU less than a turn of its loop.
+template <class Work>
+void iterate(Executor& executor, const Solver* solver, const Work& round) {
+  constexpr int kRoundsPerTurn = 3;
+  repeat_while(executor, &solver->open[0], [&] {
+    for (int i = 0; i < kRoundsPerTurn; ++i) round();
+  });
+}
+
+void solve(Executor& executor, const Surface& source, const Surface& target, Method method,
+           float widest_reach, Solver* solver) {
+  for_each(executor, Count(1), Begin{source.tree.summary, solver});
+  const SourcePoints points{source.tree.points, source.normals};
+  const Count count(&solver->open[0], source.tree.capacity);
+  const auto step = [&]<class Factor>(const Factor& factor) {
+    accumulate(executor, count, Iterate<Factor>{factor, solver, &solver->open[0]});
+  };
+
+  if (method == Method::kVgicp) {
+    iterate(executor, solver, [&] { step(VgicpFactor{points, target.cells}); });
+  } else if (method == Method::kNdt) {
+    iterate(executor, solver, [&] { step(NdtFactor{points, target.cells}); });
+  } else {
+    const Scratch scratch(executor);
+    const NearestSearch search{target.tree,
+                               {points.points, count, &solver->round.pose},
+                               1,
+                               widest_reach * widest_reach,
+                               executor.allocate<uint32_t>(count.capacity())};
+    iterate(executor, solver, [&] {
+      find_nearest(executor, search);
+      step(NearestFactor{method, points, target.tree.points, target.normals, search.indices});
+    });
+  }
+}
+
 // Builds whichever surfaces are missing, side by side.
-void prepare(Executor& executor, Scan& source, Scan& target, const SurfaceOptions& options) {
-  const auto storage_for = [&](const Scan& scan) {
-    return scan.surface || !scan.lasting_storage.empty()
-               ? scan.lasting_storage.data()
-               : executor.allocate<std::byte>(surface_bytes(scan.cloud));
+void prepare(Executor& executor, Scan& source, Scan& target, const RegistrationOptions& options) {
+  const auto builder = [&executor](Scan& scan, const SurfaceOptions& wanted) {
+    std::byte* storage = scan.surface || !scan.lasting_storage.empty()
+                             ? scan.lasting_storage.data()
+                             : executor.allocate<std::byte>(surface_bytes(scan.cloud, wanted));
+    return [&executor, &scan, wanted, storage] {
+      if (!scan.surface) scan.surface = build_surface(executor, scan.cloud, wanted, storage);
+    };
   };
-  std::byte* source_storage = storage_for(source);
-  std::byte* target_storage = storage_for(target);
-  const auto build = [&](Scan& scan, std::byte* storage) {
-    if (!scan.surface) scan.surface = build_surface(executor, scan.cloud, options, storage);
-  };
+  const auto build_source = builder(source, options.source_surface());
+  const auto build_target = builder(target, options.target_surface());
   const Scratch scratch(executor);
   Tracks tracks(executor);
-  tracks.beside(1, tracks.mark(), [&] { build(target, target_storage); });
-  build(source, source_storage);
+  tracks.beside(1, tracks.mark(), build_target);
+  build_source();
 }
 
 }  // namespace
 
 Registration register_scans(Executor& executor, Scan& source, Scan& target,
                             const RegistrationOptions& options) {
-  require_positive("max_distance", options.max_distance);
-  require_between("max_iterations", options.max_iterations, 1, 1000);
-  prepare(executor, source, target, options.surface);
-  const PointTree& from = source.surface->tree;
-  const PointTree& to = target.surface->tree;
+  options.check();
+  prepare(executor, source, target, options);
+  return register_surfaces(executor, *source.surface, source.cloud.local_origin(), *target.surface,
+                           target.cloud.local_origin(), options);
+}
 
-  const Vec3d source_origin = source.cloud.local_origin();
-  const Vec3d target_origin = target.cloud.local_origin();
-  const Pose guess = shift_by(-target_origin) * options.guess * shift_by(source_origin);
-  Solver* solver = executor.variable(Solver{guess, guess.as<float>()});
-
-  const Scratch scratch(executor);
-  auto* matches = executor.allocate<uint32_t>(from.capacity);
-  const auto reach = static_cast<float>(options.max_distance * options.max_distance);
-  const StopCriteria stop{options.max_iterations, 1e-3 * options.max_distance, 1e-3};
-  const GicpFactor factor{source.surface->normals, target.surface->normals};
-  repeat_while(executor, &solver->again, [&] {
-    find_nearest(executor,
-                 {to, {from.points, from.size(), &solver->pose_float32}, 1, reach, matches});
-    reduce(executor, from.size(),
-           Iterate<GicpFactor>{factor, from.points, to.points, from.summary, to.summary, matches,
-                               stop, solver});
-  });
-
-  return {
-      [=](const Executor& done) { return judge(done.read(solver), source_origin, target_origin); },
-      &solver->pose};
+Registration register_surfaces(Executor& executor, const Surface& source, Vec3d source_origin,
+                               const Surface& target, Vec3d target_origin,
+                               const RegistrationOptions& options) {
+  const Solver start =
+      plan(options, shift_by(-target_origin) * options.guess * shift_by(source_origin));
+  Solver* solver = executor.variable(start);
+  auto* assessment = executor.variable<Assessment>();
+  solve(executor, source, target, options.method, start.stages[start.stage].reach, solver);
+  assess(executor, source.tree, target.tree, options, solver, assessment);
+  return {pending_result(solver, assessment, options, source_origin, target_origin), &solver->pose};
 }
 
 Cloud aligned_cloud(Executor& executor, const Registration& registration, const Cloud& source,

@@ -2,19 +2,12 @@
 
 #include <array>
 #include <optional>
+#include <vector>
 
-#include "gpu/math/rigid.hpp"
-#include "gpu/registration/surface.hpp"
+#include "gpu/registration/options.hpp"
+#include "gpu/registration/twist.hpp"
 
 namespace pointserve::gpu {
-
-// proto/pointserve/v1/registration.proto describes these, and the result's fields.
-struct RegistrationOptions {
-  Pose guess;
-  SurfaceOptions surface;
-  double max_distance = 1;
-  uint32_t max_iterations = 50;
-};
 
 // The numbers are those of the API.
 enum class StopReason : uint32_t {
@@ -26,19 +19,23 @@ enum class StopReason : uint32_t {
   kSingular,
 };
 
+// proto/pointserve/v1/registration.proto describes the fields.
 struct RegistrationResult {
   Pose T_target_source;
   StopReason stop_reason;
   uint32_t iterations;
   double inlier_fraction;
   double inlier_rmse;
+  std::optional<double> fitness;
+  bool fits;
   bool degenerate;
-  bool accepted;
+  std::vector<Twist> unconstrained;
   std::array<double, 36> information;
   uint32_t source_points;
   uint32_t target_points;
 
   bool converged() const { return stop_reason == StopReason::kConverged; }
+  bool accepted() const { return converged() && fits && !degenerate; }
 };
 
 // One side of a registration.
@@ -46,7 +43,7 @@ struct Scan {
   Cloud cloud;
   // Built by an earlier request with the same SurfaceOptions. If absent, it is built and set here.
   std::optional<Surface> surface;
-  // Optionally, surface_bytes(cloud) of lasting device memory to build it in. The surface may then
+  // Optionally, surface_bytes() of lasting device memory to build it in. The surface may then
   // serve later requests, once this one has finished.
   std::span<std::byte> lasting_storage;
 };
@@ -59,6 +56,11 @@ struct Registration {
 
 Registration register_scans(Executor& executor, Scan& source, Scan& target,
                             const RegistrationOptions& options);
+
+// The same for surfaces that exist, whose local coordinates are measured from these origins.
+Registration register_surfaces(Executor& executor, const Surface& source, Vec3d source_origin,
+                               const Surface& target, Vec3d target_origin,
+                               const RegistrationOptions& options);
 
 // Every point of the source, with all its fields, in the target's frame. It has an origin of its
 // own.

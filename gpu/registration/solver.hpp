@@ -5,67 +5,132 @@
 
 namespace pointserve::gpu {
 
-struct StopCriteria {
-  uint32_t max_iterations;
-  double translation;
-  double rotation;  // Radians.
+// What factors need to know in one round.
+struct Round {
+  Rigid<float> pose;
+  Vec3f pivot;
+  float reach;  // Points further apart are not paired.
+  RobustKernel kernel;
 };
 
-// Gauss-Newton's state. It lives on the device, and one thread advances it after each sum.
+// A run of rounds with one reach and kernel. It ends with a step that is below both tolerances.
+struct Stage {
+  float reach;
+  RobustKernel kernel;
+  uint32_t max_rounds;
+  double rotation_tolerance;
+  double translation_tolerance;
+};
+
+// Gauss-Newton from coarse to fine. It lives on the device, and one thread advances it after each
+// sum.
 struct Solver {
-  Pose pose;  // Between the clouds' local coordinates.
-  Rigid<float> pose_float32;
-  uint32_t again = 1;
+  static constexpr uint32_t kMaxStages = 3;
+
+  Pose guess;  // Between the clouds' local coordinates, as is the pose.
+  Stage stages[kMaxStages];
+  uint32_t stage;  // Counts down: 0 is the finest.
+  uint32_t max_iterations;
+  // Not zero until that stage is over, so that it can gate the stage's work.
+  uint32_t open[kMaxStages] = {1, 1, 1};
+
+  Pose pose;
+  Vec3d centre;  // Of the source. Twists turn about it.
+  Round round;
   uint32_t iterations = 0;
   StopReason stop_reason = StopReason::kRunning;
+  TwistForm<double> hessian;  // Of the last round.
 
-  // As of the final pose.
-  NormalEquations equations;
-  Vec3f pivot;
-  uint32_t source_points = 0;
-  uint32_t target_points = 0;
+  // How far the stage has got.
+  struct Progress {
+    uint32_t rounds = 0;
+    double step_share = 1;
+    Twist last_step;
+    double last_descent = 0;
+  } progress;
 
-  // The round after the last update only measures, so that the report describes the pose returned.
-  POINTSERVE_HD void advance(const NormalEquations& sum, Vec3f about, const StopCriteria& stop) {
-    if (stop_reason == StopReason::kRunning) {
-      stop_reason = update(sum, about.as<double>(), stop);
-      if (stop_reason <= StopReason::kMaxIterations) return;
+  POINTSERVE_HD Vec3d pivot() const { return pose * centre; }
+
+  POINTSERVE_HD void move_to(const Pose& new_pose) {
+    pose = new_pose;
+    round = {new_pose.as<float>(), (new_pose * centre).as<float>(), stages[stage].reach,
+             stages[stage].kernel};
+  }
+
+  POINTSERVE_HD void advance(const NormalEquations<double>& sums) {
+    constexpr double kFewestPairs = 3;
+    if (sums.pairs < kFewestPairs) return stop(StopReason::kNoOverlap);
+    const Twist gradient = Twist::of(sums.torque, sums.force);
+    Twist step = gradient;
+    if (!solve_damped(sums.hessian, step)) return stop(StopReason::kSingular);
+    step = shorten(step, gradient);
+    hessian = sums.hessian;
+
+    const Stage limits = stages[stage];
+    const bool settled =
+        squared_norm(step.turn()) < limits.rotation_tolerance * limits.rotation_tolerance &&
+        squared_norm(step.move()) < limits.translation_tolerance * limits.translation_tolerance;
+    const bool over = ++progress.rounds == limits.max_rounds || settled;
+    if (++iterations == max_iterations || (over && stage == 0)) {
+      stop(settled && stage == 0 ? StopReason::kConverged : StopReason::kMaxIterations);
+    } else if (over) {
+      open[stage--] = 0;
+      progress = {};
     }
-    equations = sum;
-    pivot = about;
-    again = 0;
+    move_to(step.about(pivot()) * pose);
   }
 
  private:
-  POINTSERVE_HD StopReason update(const NormalEquations& sum, Vec3d about,
-                                  const StopCriteria& stop) {
-    constexpr double kFewestPairs = 3;
-    constexpr double kDamping = 1e-6;  // Enough to make a rank-deficient system definite.
-    if (source_points == 0 || target_points == 0) return StopReason::kEmptyCloud;
-    if (sum.at[NormalEquations::kPairs] < kFewestPairs) return StopReason::kNoOverlap;
+  POINTSERVE_HD void stop(StopReason reason) {
+    stop_reason = reason;
+    for (uint32_t& gate : open) gate = 0;
+  }
 
-    double matrix[kPacked6x6];
-    double step[6];
+  // Levenberg's damping, just enough that a direction which nothing constrains takes no step.
+  POINTSERVE_HD static bool solve_damped(TwistForm<double> matrix, Twist& step) {
+    constexpr double kDamping = 1e-6;
+    double traces[2] = {};
     POINTSERVE_UNROLL
-    for (uint32_t i = 0; i < kPacked6x6; ++i) matrix[i] = sum.at[i];
+    for (uint32_t i = 0; i < 6; ++i) traces[i / 3] += matrix.at[packed_index(i, i)];
     POINTSERVE_UNROLL
-    for (uint32_t i = 0; i < 6; ++i) {
-      matrix[packed_index(i, i)] *= 1 + kDamping;
-      step[i] = sum.at[NormalEquations::kGradient + i];
-    }
-    if (!solve_6x6(matrix, step)) return StopReason::kSingular;
+    for (uint32_t i = 0; i < 6; ++i) matrix.at[packed_index(i, i)] += kDamping * traces[i / 3];
+    return solve_6x6(matrix.at, step.at);
+  }
 
-    const Vec3d turn{step[0], step[1], step[2]};
-    const Vec3d move{step[3], step[4], step[5]};
-    pose = Pose{rotation_by(turn), about + move} * shift_by(-about) * pose;
-    pose_float32 = pose.as<float>();
-    ++iterations;
-    if (norm(turn) < stop.rotation && norm(move) < stop.translation) return StopReason::kConverged;
-    return iterations < stop.max_iterations ? StopReason::kRunning : StopReason::kMaxIterations;
+  // Pairs change with the pose, so full steps can circle for ever. The slope along the last step
+  // tells whether that overshot, with no need to compare costs over different pairs.
+  POINTSERVE_HD Twist shorten(const Twist& step, const Twist& gradient) {
+    const bool overshot = dot(progress.last_step, gradient) < -0.5 * progress.last_descent;
+    const double share = lesser(1.0, progress.step_share * (overshot ? 0.5 : 1.2));
+    const Twist taken = step * share;
+    progress = {progress.rounds, share, taken, dot(taken, gradient)};
+    return taken;
   }
 };
 
-// The solver's final state in the user's terms.
-RegistrationResult judge(const Solver& solver, Vec3d source_origin, Vec3d target_origin);
+// For accumulate(): sums a factor's pulls, and then takes the solver's step.
+template <class Factor>
+struct Iterate {
+  template <class T>
+  using Sums = NormalEquations<T>;
+
+  Factor factor;
+  Solver* solver;
+  const uint32_t* gate;  // One of the solver's `open`.
+
+  POINTSERVE_HD void add(Sums<float>& sums, uint32_t i) const {
+    const Round& round = solver->round;
+    const Vec3f moved = round.pose * factor.source.point(i);
+    const Pull pull = factor.pull(i, moved, round);
+    if (pull.paired) sums.add(moved - round.pivot, pull);
+  }
+
+  POINTSERVE_HD void finish(const Sums<double>& sums) const {
+    if (*gate != 0) solver->advance(sums);
+  }
+};
+
+// A solver that stands at `guess`, with the stages that suit the options.
+Solver plan(const RegistrationOptions& options, const Pose& guess);
 
 }  // namespace pointserve::gpu

@@ -3,7 +3,7 @@
 #include "gpu/filters/voxel_grid.hpp"
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/select.hpp"
-#include "gpu/runtime/error.hpp"
+#include "gpu/runtime/carver.hpp"
 #include "gpu/search/local_plane.hpp"
 #include "gpu/search/nearest.hpp"
 
@@ -30,6 +30,31 @@ struct FitNormal {
   }
 };
 
+void fit_normals(Executor& executor, const PointTree& tree, uint32_t neighbors, Point* normals) {
+  const Scratch scratch(executor);
+  const NearestSearch search{tree,
+                             {tree.points, tree.size()},
+                             neighbors,
+                             kInfinity,
+                             executor.allocate<uint32_t>(size_t{tree.capacity} * neighbors)};
+  find_nearest(executor, search);
+  for_each(executor, tree.size(), FitNormal{search, normals});
+}
+
+struct Parts {
+  std::byte* tree;
+  Point* normals;
+  std::byte* cells;
+};
+
+Parts lay_out(Carver& carver, uint32_t capacity, const SurfaceOptions& options) {
+  return {carver.take<std::byte>(point_tree_bytes(capacity)),
+          carver.take<Point>(options.neighbors > 0 ? capacity : 0),
+          carver.take<std::byte>(options.cells != CellShape::kNone ? cells_bytes(capacity) : 0)};
+}
+
+}  // namespace
+
 Cloud downsample(Executor& executor, Cloud cloud, double leaf) {
   if (leaf == 0) {
     auto* output = executor.allocate<std::byte>(cloud.capacity_bytes());
@@ -41,30 +66,25 @@ Cloud downsample(Executor& executor, Cloud cloud, double leaf) {
   return apply(executor, cloud, VoxelGrid{leaf}, NoReturns::kDrop).cloud;
 }
 
-}  // namespace
-
-size_t surface_bytes(const Cloud& cloud) {
-  return point_tree_bytes(cloud.size.capacity()) + cloud.size.capacity() * sizeof(Point);
+size_t surface_bytes(const Cloud& cloud, const SurfaceOptions& options) {
+  Carver measure;
+  lay_out(measure, cloud.size.capacity(), options);
+  return measure.used();
 }
 
 Surface build_surface(Executor& executor, const Cloud& cloud, const SurfaceOptions& options,
                       std::byte* storage) {
-  require_between("leaf", options.leaf, 0, 1e30);
-  require_between("neighbors", options.neighbors, 4, NearestSearch::kMaxNeighbors);
+  Carver carver(storage);
+  const Parts parts = lay_out(carver, cloud.size.capacity(), options);
   const Scratch scratch(executor);
-  const PointTree tree =
-      build_point_tree(executor, downsample(executor, cloud, options.leaf), storage);
-
-  const NearestSearch search{
-      tree,
-      {tree.points, tree.size()},
-      options.neighbors,
-      kInfinity,
-      executor.allocate<uint32_t>(size_t{tree.capacity} * options.neighbors)};
-  find_nearest(executor, search);
-  auto* normals = reinterpret_cast<Point*>(storage + point_tree_bytes(tree.capacity));
-  for_each(executor, tree.size(), FitNormal{search, normals});
-  return {tree, normals};
+  Surface surface{build_point_tree(executor, downsample(executor, cloud, options.leaf), parts.tree),
+                  parts.normals};
+  if (options.neighbors > 0) fit_normals(executor, surface.tree, options.neighbors, parts.normals);
+  if (options.cells != CellShape::kNone) {
+    surface.cells = build_cells(executor, surface.tree, surface.normals, options.cells,
+                                options.cell_edge, parts.cells);
+  }
+  return surface;
 }
 
 }  // namespace pointserve::gpu

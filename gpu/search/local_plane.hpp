@@ -10,9 +10,9 @@ struct LocalPlane {
   float curvature;  // The share of the variance that lies along the normal.
 };
 
-// Fits a plane to a row of find_nearest's indices.
-POINTSERVE_HD LocalPlane fit_local_plane(const Point* points, const uint32_t* neighbors,
-                                         uint32_t k) {
+// Of the points in a row of find_nearest's indices.
+POINTSERVE_HD Sym3<double> local_covariance(const Point* points, const uint32_t* neighbors,
+                                            uint32_t k) {
   // Offsets from a neighbour are small, so their moments do not cancel.
   const Vec3f reference = points[neighbors[0]];
   Vec3d sum;
@@ -31,7 +31,13 @@ POINTSERVE_HD LocalPlane fit_local_plane(const Point* points, const uint32_t* ne
     squares = squares + Sym3<double>::outer(offset);
     found += exists ? 1 : 0;
   }
-  const Sym3<double> scatter = squares - Sym3<double>::outer(sum) * (1.0 / found);
+  const double share = 1.0 / found;
+  return (squares - Sym3<double>::outer(sum) * share) * share;
+}
+
+POINTSERVE_HD LocalPlane fit_local_plane(const Point* points, const uint32_t* neighbors,
+                                         uint32_t k) {
+  const Sym3<double> scatter = local_covariance(points, neighbors, k);
   const EigenPair least = smallest_eigenpair(scatter);
   return {least.vector.as<float>(),
           least.value > 0 ? static_cast<float>(least.value / scatter.trace()) : 0};

@@ -17,8 +17,8 @@ gpu::RegistrationOptions options_of(const v1::RegisterRequest& request) {
     const auto& matrix = request.guess().matrix();
     options.guess = gpu::pose_from_matrix(std::span(matrix.data(), matrix.size()), "guess");
   }
-  if (request.has_leaf()) options.surface.leaf = request.leaf();
-  if (request.has_neighbors()) options.surface.neighbors = request.neighbors();
+  if (request.has_leaf()) options.leaf = request.leaf();
+  if (request.has_neighbors()) options.neighbors = request.neighbors();
   if (request.has_max_distance()) options.max_distance = request.max_distance();
   if (request.has_max_iterations()) options.max_iterations = request.max_iterations();
   return options;
@@ -28,7 +28,7 @@ void describe(const gpu::RegistrationResult& result, v1::RegisterResponse& respo
   const std::array<double, 16> matrix = gpu::matrix_of(result.T_target_source);
   response.mutable_t_target_source()->mutable_matrix()->Add(matrix.begin(), matrix.end());
   response.set_converged(result.converged());
-  response.set_accepted(result.accepted);
+  response.set_accepted(result.accepted());
   response.set_stop_reason(static_cast<v1::StopReason>(result.stop_reason));
   response.set_iterations(result.iterations);
   response.set_inlier_fraction(result.inlier_fraction);
@@ -52,7 +52,8 @@ class Side {
     kept_ = input_.resident->surface(options);
     if (kept_) {
       scan.surface = kept_->surface;
-    } else if (auto room = store_.allot_beside(*input_.resident, gpu::surface_bytes(scan.cloud))) {
+    } else if (auto room =
+                   store_.allot_beside(*input_.resident, gpu::surface_bytes(scan.cloud, options))) {
       scan.lasting_storage = storage_.emplace(*std::move(room)).part.bytes();
     }
     return scan;
@@ -84,8 +85,8 @@ class Registration final : public Operation {
   }
 
   void issue(gpu::Executor& executor) override {
-    gpu::Scan& target = target_.scan(options_.surface);
-    gpu::Scan& source = source_.scan(options_.surface);
+    gpu::Scan& target = target_.scan(options_.target_surface());
+    gpu::Scan& source = source_.scan(options_.source_surface());
     const gpu::Registration registration = gpu::register_scans(executor, source, target, options_);
     result_ = registration.result;
     if (aligned_) {
@@ -96,8 +97,8 @@ class Registration final : public Operation {
   }
 
   void report(const gpu::Executor& executor, v1::OperationResult& result, Parcel& parcel) override {
-    target_.keep_surface(options_.surface);
-    source_.keep_surface(options_.surface);
+    target_.keep_surface(options_.target_surface());
+    source_.keep_surface(options_.source_surface());
     v1::RegisterResponse& response = *result.mutable_registration();
     describe(result_(executor), response);
     if (aligned_) aligned_->describe(executor, *response.mutable_aligned(), parcel);

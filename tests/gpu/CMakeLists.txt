@@ -7,6 +7,9 @@ pointserve_test(engine_test
     host_cloud.cpp
     math/math_test.cpp
     primitives/sort_test.cpp
+    registration/assessment_test.cpp
+    registration/factors_test.cpp
+    registration/fixture.cpp
     registration/registration_test.cpp
     runtime/memory_test.cpp
     search/nearest_test.cpp

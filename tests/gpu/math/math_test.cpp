@@ -3,7 +3,7 @@
 #include <Eigen/Geometry>
 
 #include "gpu/math/symmetric.hpp"
-#include "gpu/registration/normal_equations.hpp"
+#include "gpu/registration/twist.hpp"
 #include "tests/gpu/engine_test.hpp"
 
 namespace pointserve::gpu {
@@ -68,24 +68,27 @@ TEST_F(MathTest, RotationMatchesEigen) {
   }
 }
 
-TEST_F(MathTest, NormalEquationsMatchNumericalDerivatives) {
-  const Vec3f arm = draw3().as<float>();
-  const Term term{draw3().as<float>(),
-                  Sym3<float>::outer(draw3().as<float>()) + Sym3<float>::diagonal(0.5F)};
-  NormalEquations equations;
-  equations.add(arm, term);
-
-  constexpr double kStep = 1e-6;
-  Vec3f jacobian[6];
-  for (uint32_t i = 0; i < 6; ++i) {
-    const Vec3d step{i % 3 == 0 ? kStep : 0, i % 3 == 1 ? kStep : 0, i % 3 == 2 ? kStep : 0};
-    const Pose motion = i < 3 ? Pose{rotation_by(step)} : shift_by(step);
-    jacobian[i] = ((motion * arm.as<double>() - arm.as<double>()) / kStep).as<float>();
-    EXPECT_NEAR(equations.at[NormalEquations::kGradient + i],
-                dot(jacobian[i], term.weight * term.residual), 1e-4);
-    for (uint32_t j = 0; j <= i; ++j) {
-      EXPECT_NEAR(equations.at[packed_index(i, j)], dot(jacobian[i], term.weight * jacobian[j]),
-                  1e-4);
+TEST_F(MathTest, PrincipalTwistsAreEigenvectors) {
+  const auto unpack = [](const TwistForm<double>& form) {
+    return Matrix6(Matrix6::NullaryExpr(
+        [&](Eigen::Index row, Eigen::Index column) { return form.at[packed_index(row, column)]; }));
+  };
+  for (int trial = 0; trial < 20; ++trial) {
+    TwistForm<double> form;
+    TwistForm<double> metric;
+    for (int point = 0; point < 3 + trial; ++point) {
+      const Vec3d arm = draw3() * 10;
+      form.add(arm, Sym3<double>::outer(draw3()));
+      metric.add(arm, Sym3<double>::diagonal(1));
+    }
+    Twist twists[6];
+    ASSERT_TRUE(principal_twists(form, metric, twists));
+    for (const Twist& twist : twists) {
+      const Vector6 x(twist.at);
+      EXPECT_NEAR(x.dot(unpack(metric).lazyProduct(x)), 1, 1e-9);
+      EXPECT_LT(
+          (unpack(form).lazyProduct(x) - form(twist, twist) * unpack(metric).lazyProduct(x)).norm(),
+          1e-4);
     }
   }
 }

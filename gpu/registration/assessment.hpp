@@ -1,0 +1,100 @@
+#pragma once
+
+// Judges a pose by the surfaces themselves, and so alike for every method. A method's own Hessian
+// will not do: ICP's is never degenerate, and GICP's trusts the false planes that a lidar's rings
+// draw across a corridor.
+
+#include "gpu/registration/solver.hpp"
+
+namespace pointserve::gpu {
+
+// How a sample of the pairs resists twists of the source.
+template <class T>
+struct Constraints {
+  TwistForm<T> displacement;  // The squared distance that the points move.
+  TwistForm<T> resistance;    // The part of it that crosses their surfaces.
+  TwistForm<T> agreement;     // The part of that from points which lie on the target's surface.
+  // For clouds that have no surfaces: the pairs, those amid a scatter, and those that coincide.
+  T pairs = 0;
+  T scattered = 0;
+  T coincident = 0;
+
+  // `across` is the outer product of the surface's normal.
+  POINTSERVE_HD void add(Vec3f arm, const Sym3<float>& across, bool on_surface) {
+    displacement.add(arm, Sym3<float>::diagonal(1));
+    resistance.add(arm, across);
+    if (on_surface) agreement.add(arm, across);
+  }
+};
+
+template <class T>
+struct Overlap {
+  T points = 0;
+  T inliers = 0;
+  T inlier_squares = 0;
+  T all_squares = 0;
+
+  // The distance is infinite for a point that has no partner.
+  POINTSERVE_HD void add(float squared_distance, float reach) {
+    points += 1;
+    all_squares += squared_distance;
+    if (squared_distance > reach * reach) return;
+    inliers += 1;
+    inlier_squares += squared_distance;
+  }
+};
+
+struct Assessment {
+  // A twist is unconstrained if less than this share of its displacement crosses surfaces.
+  // Simulated corridors and tunnels measure up to 0.007, and real scans from 0.03.
+  static constexpr double kLeastResistance = 0.012;
+  static constexpr double kLeastAgreement = 0.5;
+
+  bool degenerate = true;
+  bool surfaces_agree = false;
+  uint32_t unconstrained_count = 0;
+  Twist unconstrained[6];
+  Overlap<double> overlap;
+  uint32_t target_points = 0;
+
+  // Also takes the pose back to the guess along whatever is unconstrained.
+  POINTSERVE_HD void conclude(const Constraints<double>& sums, Solver& solver) {
+    if (sums.scattered > 0.8 * sums.pairs) {
+      degenerate = false;
+      surfaces_agree = sums.coincident > kLeastAgreement * sums.pairs;
+      return;
+    }
+    // The slack lets a twist that meets no resistance pass.
+    TwistForm<double> agreement = sums.agreement;
+    for (uint32_t i = 0; i < kPacked6x6; ++i) {
+      agreement.at[i] += kLeastResistance / 4 * sums.displacement.at[i];
+    }
+    surfaces_agree = agreement.exceeds(kLeastAgreement, sums.resistance);
+    degenerate = !sums.resistance.exceeds(kLeastResistance, sums.displacement);
+
+    Twist twists[6];
+    if (!degenerate || !principal_twists(sums.resistance, sums.displacement, twists)) return;
+    const Twist back = Twist::of(turn_of(solver.guess.rotation * solver.pose.rotation.transposed()),
+                                 solver.guess * solver.centre - solver.pivot());
+    Twist step;
+    for (const Twist& twist : twists) {
+      if (sums.resistance(twist, twist) > kLeastResistance) continue;
+      step = step + twist * sums.displacement(twist, back);
+      // The last entry of the displacement is the number of points.
+      unconstrained[unconstrained_count++] =
+          twist * std::sqrt(sums.displacement.at[kPacked6x6 - 1]);
+    }
+    solver.move_to(step.about(solver.pivot()) * solver.pose);
+  }
+};
+
+// For the methods for clouds.
+void assess(Executor& executor, const PointTree& source, const PointTree& target,
+            const RegistrationOptions& options, Solver* solver, Assessment* assessment);
+
+// The final state in the user's terms.
+Pending<RegistrationResult> pending_result(const Solver* solver, const Assessment* assessment,
+                                           const RegistrationOptions& options, Vec3d source_origin,
+                                           Vec3d target_origin);
+
+}  // namespace pointserve::gpu
