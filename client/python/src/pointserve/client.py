@@ -1,0 +1,166 @@
+"""The connection to a server."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from typing import Any
+
+from grpc import StatusCode
+
+from . import _wire, v1
+from ._calls import Calls
+from ._channel import SERVICE, Channel
+from ._closing import Closing
+from ._reply import Reply, Storage
+from ._request import Fields, Request
+from .cloud import CloudLike
+from .errors import Error
+from .frame import Frame, Operation, Results, StreamResults
+from .resident import ResidentCloud
+from .shared_memory import Connection, Lease
+from .tracker import Tracker
+
+# For each plain call that is also an operation of a frame, the name that it has there.
+_OPERATION_KINDS = {
+    method.name: field.name
+    for method in SERVICE.methods
+    for field in v1.Operation.DESCRIPTOR.fields
+    if field.message_type is method.input_type
+}
+
+
+class Client(Calls, Closing):
+    """Connects on its first call, and again after a failure. Nothing is retried for you.
+
+    Threads may share a client, but its calls through shared memory take turns.
+
+    Args:
+        address: HOST:PORT or unix:PATH; by default $POINTSERVE_SERVER, or else 127.0.0.1:50151.
+        timeout: Seconds for each call.
+        shared_memory: By default it is used if it can be. True insists, and False keeps to gRPC.
+        server_user: The server's user id, for shared memory, if it is neither yours nor root's.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        timeout: float = 120,
+        shared_memory: bool | None = None,
+        server_user: int | None = None,
+    ) -> None:
+        self.address = address or os.environ.get("POINTSERVE_SERVER") or "127.0.0.1:50151"
+        self._channel = Channel(self.address, timeout)
+        self._timeout = timeout
+        self._server_user = server_user
+        self._insists = shared_memory is True
+        self._may_share = shared_memory is not False and sys.platform == "linux"
+        self._connection: Connection | None = None
+        self._connecting = threading.Lock()
+
+    def close(self) -> None:
+        self._channel.close()
+        if self._connection:
+            self._connection.close()
+
+    @property
+    def uses_shared_memory(self) -> bool:
+        return self._local() is not None
+
+    def run(self, frame: Frame) -> Results:
+        """Raises only if the frame fails as a whole."""
+        return Results(*self._run(frame))
+
+    def stream(
+        self,
+        frames: Iterable[Frame],
+        *,
+        window: int = 2,
+        newest_only: bool = False,
+        max_age: float | None = None,
+    ) -> Generator[StreamResults, None, None]:
+        """Yields one answer for each frame, in order. Always over gRPC, and with no timeout.
+
+        Args:
+            frames: Read on another thread. Each is copied before the next is asked for.
+            window: How many frames may be unanswered.
+            newest_only: Skip a frame that still waits in the server when a later one arrives.
+            max_age: Skip a frame that waits there for more seconds than this.
+        """
+        if window < 1:
+            raise ValueError("window must be at least 1")
+
+        def requests() -> Iterator[bytes]:
+            for sequence, frame in enumerate(frames):
+                values = {"sequence": sequence, "newest_only": newest_only, "max_age": max_age}
+                body = _wire.field(v1.StreamRequest.FRAME_FIELD_NUMBER, frame.inline)
+                yield b"".join(Request(v1.StreamRequest(), values).inline + body)
+
+        with closing(self._channel.stream(requests(), window)) as responses:
+            for data in responses:
+                response, attachments = _wire.parse(v1.StreamResponse, data)
+                yield StreamResults(response, Storage(attachments, (), self.release))
+
+    def upload(self, cloud: CloudLike) -> ResidentCloud:
+        """Keeps a cloud on the device, for many later calls."""
+        values = {"inputs": {"name": "cloud", "cloud": cloud, "keep": True}}
+        result, _ = self._run(Request(v1.Frame(), values))
+        return ResidentCloud(result.handles["cloud"], self.release)
+
+    def lease(self, size: int) -> Lease:
+        """`size` bytes of memory that is shared with the server."""
+        connection = self._local()
+        if connection is None:
+            message = "this client has no shared memory; shared_memory=True would say why"
+            raise Error(StatusCode.FAILED_PRECONDITION, message)
+        return connection.lease(size)
+
+    def odometry(self, **start: Any) -> Tracker:
+        """Follows a lidar. The options are the fields of the API's OdometryStart."""
+        return Tracker(self, "odometry", "cloud", start)
+
+    def track(self, **start: Any) -> Tracker:
+        """Follows a depth camera. The options are the fields of the API's TrackStart."""
+        return Tracker(self, "track", "depth", start)
+
+    def _call(self, method: str, values: Fields) -> Any:
+        kind = _OPERATION_KINDS.get(method)
+        if kind and self._local():
+            # A plain call returns its output unasked, and an operation does not.
+            if "delivery" in values and values["delivery"] is None:
+                values = {**values, "delivery": "inline"}
+            results = self.run(Frame(Operation(kind, values)))
+            reply = results[0]
+            reply.execution = results.execution
+            return reply
+        descriptor = SERVICE.methods_by_name[method]
+        request = Request(getattr(v1, descriptor.input_type.name)(), values)
+        data = self._channel.call(method, b"".join(request.inline))
+        response, attachments = _wire.parse(getattr(v1, descriptor.output_type.name), data)
+        return Reply.of(response, Storage(attachments, (), self.release))
+
+    def _run(self, frame: Request) -> tuple[v1.FrameResult, Storage]:
+        if connection := self._local():
+            result, attachments = connection.run(frame)
+        else:
+            request = b"".join(_wire.field(v1.RunRequest.FRAME_FIELD_NUMBER, frame.inline))
+            response, attachments = _wire.parse(v1.RunResponse, self._channel.call("Run", request))
+            result = response.result
+        return result, Storage(attachments, frame.leases, self.release)
+
+    def _local(self) -> Connection | None:
+        with self._connecting:
+            if self._may_share and (self._connection is None or self._connection.closed):
+                self._connection = None
+                status = self.status().message
+                try:
+                    self._connection = Connection(status, self._timeout, self._server_user)
+                except Error:
+                    if self._insists:
+                        raise
+                    self._may_share = False
+            return self._connection

@@ -1,0 +1,174 @@
+"""Point clouds as NumPy arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import v1
+from ._schema import DTYPES
+
+if TYPE_CHECKING:
+    from .images import DepthImage
+    from .resident import ResidentCloud
+
+AXES = ("x", "y", "z")
+NANOSECONDS = 10**9
+
+
+class PointCloud2(Protocol):
+    """A sensor_msgs/PointCloud2 of rospy, rclpy or rosbags, or anything shaped like one."""
+
+    fields: Any
+    point_step: int
+    width: int
+    height: int
+    data: Any
+
+
+CloudLike: TypeAlias = "Cloud | NDArray[Any] | PointCloud2 | ResidentCloud | DepthImage"
+
+
+class Cloud:
+    """Points, with what an array alone cannot say. The array is shared, not copied.
+
+    Args:
+        points: A structured array with x, y and z, or a plain one of N x 3, or N x 4 with the
+            intensity. Another leading axis makes the cloud organised.
+        fields: The names of a plain array's columns, if they are not those.
+        frame_id: The name of the coordinate frame.
+        stamp_ns: The time of the scan in nanoseconds.
+        origin: Added to x, y and z to give your coordinates.
+        time: The field, unit and base of the points' times, as in the API's PointTime.
+    """
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        fields: Sequence[str] | None = None,
+        *,
+        frame_id: str = "",
+        stamp_ns: int | None = None,
+        origin: ArrayLike | None = None,
+        time: v1.PointTime | Mapping[str, Any] | None = None,
+    ) -> None:
+        array = np.asarray(points)
+        if array.dtype.names and fields is not None:
+            raise ValueError("a structured array names its own fields; leave `fields` out")
+        #: A structured array of N points, or of height x width.
+        self.points: NDArray[Any] = array if array.dtype.names else _name_columns(array, fields)
+        if self.points.ndim not in (1, 2):
+            raise ValueError(f"a cloud is a list or a grid of points, not of shape {array.shape}")
+        self.frame_id = frame_id
+        self.stamp_ns = stamp_ns
+        self.origin = None if origin is None else np.asarray(origin, np.float64).reshape(3)
+        self.time = time
+
+    @classmethod
+    def from_ros(cls, message: PointCloud2) -> Cloud:
+        """A view of the message's bytes."""
+        fields = [(f.name, f.offset, f.datatype, f.count) for f in message.fields]
+        dtype = record_type(tuple(fields), message.point_step)
+        if getattr(message, "is_bigendian", False):
+            dtype = dtype.newbyteorder(">")
+        data = bytes(message.data) if isinstance(message.data, list) else message.data
+        width, height = message.width, message.height or 1
+        # Drivers and filters often leave the row_step of a single row stale.
+        row_step = getattr(message, "row_step", 0) if height > 1 else 0
+        cloud = cls(grid(np.frombuffer(data, np.uint8), dtype, width, height, row_step))
+        if header := getattr(message, "header", None):
+            stamp = header.stamp
+            is_ros1 = hasattr(stamp, "secs")
+            seconds, rest = (stamp.secs, stamp.nsecs) if is_ros1 else (stamp.sec, stamp.nanosec)
+            cloud.frame_id, cloud.stamp_ns = header.frame_id, int(seconds) * NANOSECONDS + int(rest)
+        return cloud
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self.points.dtype.names or ()
+
+    @property
+    def xyz(self) -> NDArray[Any]:
+        """A new N x 3 array in your coordinates."""
+        return self.columns(AXES)
+
+    def columns(self, fields: Iterable[str]) -> NDArray[Any]:
+        """A new array with a row for each point, in a type that holds all of these fields."""
+        return np.column_stack([self[name] for name in fields])
+
+    def __getitem__(self, field: str) -> NDArray[Any]:
+        """One value for each point. With an origin, x, y and z have it added, in float64."""
+        names = {name.lower(): name for name in self.fields}
+        if field.lower() not in names:
+            raise KeyError(f"the cloud has no field {field}, only {', '.join(self.fields)}")
+        values = self.points.reshape(-1)[names[field.lower()]]
+        if self.origin is None or field.lower() not in AXES:
+            return values
+        return values.astype(np.float64) + float(self.origin[AXES.index(field.lower())])
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a cloud's columns are always a copy; its `points` are not")
+        return np.asarray(self.columns(self.fields), dtype)
+
+    def __len__(self) -> int:
+        return self.points.size
+
+    def __repr__(self) -> str:
+        return f"<Cloud of {len(self)} points: {' '.join(self.fields)}>"
+
+
+@lru_cache(maxsize=256)
+def record_type(fields: tuple[tuple[str, int, int, int], ...], point_step: int) -> np.dtype[Any]:
+    """From each field's name, offset, ScalarType and count. Padding fields are left out."""
+    names, offsets, formats = [], [], []
+    for name, offset, scalar, count in fields:
+        if name in ("", "_"):
+            continue
+        if scalar not in DTYPES:
+            raise ValueError(f"field {name} has the unknown datatype {scalar}")
+        names.append(name)
+        offsets.append(offset)
+        formats.append(np.dtype((DTYPES[scalar], (count,))) if count > 1 else DTYPES[scalar])
+    if not names:
+        raise ValueError("the cloud has no fields")
+    return np.dtype(
+        {"names": names, "offsets": offsets, "formats": formats, "itemsize": point_step}
+    )
+
+
+def grid(
+    data: NDArray[np.uint8], dtype: np.dtype[Any], width: int, height: int, row_step: int
+) -> NDArray[Any]:
+    """The points that lie in `data`; a flat array if there is only one row."""
+    row_size = width * dtype.itemsize
+    row_step = row_step or row_size
+    if row_step < row_size or not 0 <= height * row_step - data.size <= row_step - row_size:
+        raise ValueError(
+            f"{height} rows of {width} points, with a point_step of {dtype.itemsize} and a "
+            f"row_step of {row_step}, do not match the cloud's {data.size} bytes"
+        )
+    if height == 1:
+        return data[:row_size].view(dtype)
+    return np.ndarray((height, width), dtype, data, strides=(row_step, dtype.itemsize))
+
+
+def _name_columns(array: NDArray[Any], fields: Sequence[str] | None) -> NDArray[Any]:
+    columns = array.shape[-1] if array.ndim > 1 else 0
+    names = (*AXES, "intensity")[: max(columns, 3)] if fields is None else tuple(fields)
+    if len(names) != columns or array.dtype.kind not in "fiu":
+        raise ValueError(
+            f"an array of {array.dtype} with shape {array.shape} is not N x {len(names)} numbers "
+            f"({', '.join(names)}); name other columns with Cloud(points, fields=[...])"
+        )
+    scalar = "<f4" if array.dtype.kind == "f" and array.itemsize <= 4 else "<f8"
+    return np.ascontiguousarray(array, scalar).view(_columns_type(names, scalar))[..., 0]
+
+
+@lru_cache(maxsize=256)
+def _columns_type(names: tuple[str, ...], scalar: str) -> np.dtype[Any]:
+    return np.dtype([(name, scalar) for name in names])

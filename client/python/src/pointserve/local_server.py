@@ -1,0 +1,57 @@
+"""A private server, for scripts and tests."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import weakref
+from pathlib import Path
+
+from grpc import StatusCode
+
+from ._closing import Closing
+from .errors import Error
+
+_SECONDS_TO_EXIT = 20
+
+
+class LocalServer(Closing):
+    """Runs pointserve-server on a temporary Unix socket until it is closed or Python exits.
+
+    Args:
+        arguments: The server's flags, such as "--device", "cpu".
+        program: Its path, if it is not in PATH.
+    """
+
+    def __init__(
+        self, *arguments: str, program: str | os.PathLike[str] = "pointserve-server"
+    ) -> None:
+        path = shutil.which(program)
+        if path is None:
+            raise FileNotFoundError(f"cannot find {program}; add build/bin to PATH")
+        folder = Path(tempfile.mkdtemp(prefix="pointserve-"))
+        command = [path, "--listen", f"unix:{folder}/socket", "--metrics", "off", *arguments]
+        with (folder / "log").open("wb") as log:
+            self._process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log)
+        self._stop = weakref.finalize(self, _stop, self._process, folder)
+        assert self._process.stdout
+        ready = self._process.stdout.readline()
+        if not ready:
+            reason = (folder / "log").read_text(errors="replace").strip()
+            self.close()
+            raise Error(StatusCode.UNAVAILABLE, f"the server did not start: {reason}")
+        self.address: str = json.loads(ready)["listen"][0]
+
+    def close(self) -> None:
+        self._stop()
+
+
+def _stop(process: subprocess.Popen[bytes], folder: Path) -> None:
+    with process:
+        process.terminate()
+        try:
+            process.wait(_SECONDS_TO_EXIT)
+        except subprocess.TimeoutExpired:
+            process.kill()
+    shutil.rmtree(folder)
