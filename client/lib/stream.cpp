@@ -25,6 +25,17 @@ gpr_timespec after(std::chrono::nanoseconds delay) {
                       gpr_time_from_nanos(delay.count(), GPR_TIMESPAN));
 }
 
+// One Stream call. At most one read and one write are outstanding.
+struct Call {
+  grpc::ClientContext context;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<grpc::ByteBuffer, v1::StreamResponse>> rpc;
+  v1::StreamResponse reply;
+  grpc::Status status;
+  // Why this end cancelled the call.
+  std::optional<Error> cancelled;
+  bool writable = false;
+};
+
 }  // namespace
 
 // Moves frames between a FrameQueue and gRPC. A frame is written by the thread that sends it, and
@@ -66,17 +77,6 @@ class Stream::Pump {
   }
 
  private:
-  // One Stream call. At most one read and one write are outstanding.
-  struct Call {
-    grpc::ClientContext context;
-    std::unique_ptr<grpc::ClientAsyncReaderWriter<grpc::ByteBuffer, v1::StreamResponse>> rpc;
-    v1::StreamResponse reply;
-    grpc::Status status;
-    // Why this end cancelled the call.
-    std::optional<Error> cancelled;
-    bool writable = false;
-  };
-
   // A completion's tag is the address of its handler.
   using Handler = std::function<void(bool ok)>;
 
