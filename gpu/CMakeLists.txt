@@ -1,6 +1,9 @@
 add_library(pointserve_engine
   cloud/layout.cpp
+  cloud/scan_time.cpp
+  cloud/subset.cpp
   filters/chain.cpp
+  filters/point_rules.cpp
   math/rigid.cpp
   registration/options.cpp
   registration/report.cpp
@@ -14,6 +17,7 @@ add_library(pointserve_engine
   runtime/program.cpp
   runtime/reserve.cpp
   runtime/tracks.cpp
+  search/host/search.cpp
   sparse/inference.cpp
   sparse/network.cpp)
 target_link_libraries(pointserve_engine PRIVATE Eigen3::Eigen fmt::fmt TBB::tbb Threads::Threads)
@@ -36,17 +40,28 @@ endfunction()
 
 pointserve_kernel_sources(pointserve_engine
   cloud/cloud.cpp
+  cloud/convert.cpp
   filters/cell_means.cpp
+  filters/deskew.cpp
+  filters/merge.cpp
+  filters/normals.cpp
+  filters/outliers.cpp
   filters/pointwise.cpp
   filters/voxel_grid.cpp
   primitives/groups.cpp
+  primitives/scan.cpp
   primitives/sort.cpp
   registration/assessment.cpp
   registration/cells.cpp
   registration/registration.cpp
   registration/surface.cpp
+  search/cell_groups.cpp
   search/nearest.cpp
   search/point_tree.cpp
+  search/query.cpp
+  segmentation/clusters.cpp
+  segmentation/components.cpp
+  segmentation/plane.cpp
   sparse/convolution.cpp
   sparse/features.cpp
   sparse/sites.cpp

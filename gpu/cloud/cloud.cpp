@@ -62,11 +62,28 @@ Cloud Cloud::with(const std::byte* other_data, Count other_size) const {
   Cloud other = *this;
   other.data = other_data;
   other.size = other_size;
+  other.lineage = {};
   return other;
+}
+
+std::vector<WholeScan> Cloud::whole_scans() const {
+  if (!time.points) return {};
+  return time.sources.empty() ? std::vector{WholeScan{rows(), size, time.reader(layout)}}
+                              : time.sources;
+}
+
+Cloud Cloud::settled(const Executor& done) const {
+  Cloud known = with(data, Count(done.read(size)));
+  known.time = time.settled(done);
+  return known;
 }
 
 void CloudShape::check(size_t bytes) const {
   if (!is_finite(origin)) throw InvalidArgument("origin must be finite");
+  if (point_time) {
+    layout.require(point_time->field);
+    require_between("time.offset", point_time->offset, -kLatestSecond, kLatestSecond);
+  }
   if (row_bytes(*this) < uint64_t{width} * layout.stride()) {
     throw InvalidArgument(fmt::format("row_step {} is less than width {} times point_step {}",
                                       row_step, width, layout.stride()));
@@ -84,6 +101,7 @@ void CloudShape::check(size_t bytes) const {
 Cloud upload_cloud(Executor& executor, const CloudShape& shape, std::span<const std::byte> bytes) {
   shape.check(bytes.size());
   Cloud cloud{shape.layout, executor.upload(bytes), Count(shape.points()), shape.origin};
+  cloud.time = {shape.stamp, shape.point_time ? shape.point_time : known_point_time(shape.layout)};
   if (shape.layout.has_float64_axes()) {
     cloud.anchor = find_anchor(shape, cloud.with(bytes.data(), cloud.size).rows());
   }

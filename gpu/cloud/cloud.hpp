@@ -2,12 +2,30 @@
 
 #include "gpu/cloud/layout.hpp"
 #include "gpu/cloud/rows.hpp"
+#include "gpu/cloud/scan_time.hpp"
 #include "gpu/runtime/executor.hpp"
 
 namespace pointserve::gpu {
 
+// Within this of zero, float32 metres are right to half a millimetre.
+inline constexpr double kFloat32Reach = 8192;
+
+// The field that says which input of a merge a point came from.
+inline constexpr const char* kSensorId = "sensor_id";
+
+// What the steps of one request hand down with a cloud.
+struct Lineage {
+  bool tracks_input_index = false;
+  // Each point's row in the filter's input; null while that is still its own.
+  const uint32_t* input_index = nullptr;
+  // Each point's place in the last search tree built, from which the next is made without a sort.
+  const uint32_t* curve_rank = nullptr;
+  // Memory that the next step may use for its output.
+  std::span<std::byte> spare;
+};
+
 // Points on the device, in the layout in which they came. It owns nothing: to keep one beyond its
-// request, copy_out() its bytes and then change `data` and `size`.
+// request, copy_out() its bytes and give the settled() cloud their new address.
 struct Cloud {
   Layout layout;
   const std::byte* data;  // Aligned to 16 bytes.
@@ -19,14 +37,23 @@ struct Cloud {
   Vec3d anchor;
   // Known to hold no point whose x, y or z is not finite.
   bool finite = false;
+  // Where the sensors are, in stored coordinates and by sensor_id. Empty for one sensor at zero.
+  std::vector<Vec3d> sensors;
+  ScanTime time;
+  Lineage lineage;
 
   size_t capacity_bytes() const { return size_t{size.capacity()} * layout.stride(); }
   // The user coordinates from which Rows::local measures.
   Vec3d local_origin() const { return origin + anchor; }
   Rows rows() const;
+  Vec3d sensor_position() const { return sensors.empty() ? Vec3d{} : sensors.front(); }
+  // The uncropped scans that the points belong to; none if they have no times.
+  std::vector<WholeScan> whole_scans() const;
 
   // Other points of the same kind.
   Cloud with(const std::byte* other_data, Count other_size) const;
+  // After finish(): with its size and stamp known, and no other tie to the request than `data`.
+  Cloud settled(const Executor& done) const;
 };
 
 // What a PointCloud2 says about its bytes.
@@ -36,6 +63,8 @@ struct CloudShape {
   uint32_t height = 1;
   uint32_t row_step = 0;  // 0 for rows without padding.
   Vec3d origin;
+  std::optional<Stamp> stamp;
+  std::optional<PointTime> point_time;  // If not that of a known driver.
 
   uint64_t points() const { return uint64_t{width} * height; }
   // Throws InvalidArgument unless this describes exactly `bytes` bytes. It allocates nothing.

@@ -65,19 +65,41 @@ const Field* Layout::find(std::string_view name) const {
   return found != fields_->end() ? &*found : nullptr;
 }
 
+const Field& Layout::require_any(std::string_view name) const {
+  if (const Field* found = find(name)) return *found;
+  throw InvalidArgument(fmt::format("the cloud has no field '{}'; its fields are: {}",
+                                    name.substr(0, kMaxNameLength), names()));
+}
+
 const Field& Layout::require(std::string_view name) const {
-  const Field* found = find(name);
-  if (found == nullptr) {
-    std::string present;
-    for (const Field& field : *fields_) present += (present.empty() ? "" : ", ") + field.name;
-    throw InvalidArgument(fmt::format("the cloud has no field '{}'; its fields are: {}",
-                                      name.substr(0, kMaxNameLength), present));
-  }
-  if (found->count != 1) {
+  const Field& found = require_any(name);
+  if (found.count != 1) {
     throw InvalidArgument(
-        fmt::format("field '{}' holds {} values where one is needed", name, found->count));
+        fmt::format("field '{}' holds {} values where one is needed", name, found.count));
   }
-  return *found;
+  return found;
+}
+
+std::string Layout::names() const {
+  std::string list;
+  for (const Field& field : *fields_) list += (list.empty() ? "" : ", ") + field.name;
+  return list;
+}
+
+Layout Layout::with(std::initializer_list<const char*> names, ScalarType type) const {
+  std::vector<Field> fields = *fields_;
+  uint32_t stride = stride_;
+  for (const char* name : names) {
+    const Field* old = find(name);
+    if (old != nullptr && old->count == 1 && size_of(old->type) == size_of(type)) {
+      std::ranges::find(fields, old->name, &Field::name)->type = type;
+      continue;
+    }
+    std::erase_if(fields, [name](const Field& field) { return field.is_named(name); });
+    stride =
+        static_cast<uint32_t>(fields.emplace_back(Field{name, type, round_up(stride, 4)}).end());
+  }
+  return {std::move(fields), stride};
 }
 
 std::optional<uint32_t> Layout::axis_of(const Field& field) const {

@@ -43,10 +43,17 @@ class Layout {
 
   // Names match without regard to case.
   const Field* find(std::string_view name) const;
-  // A field of one value; otherwise throws InvalidArgument, which lists the fields present.
+  // Throws InvalidArgument, which lists the fields present, if there is no such field,
+  const Field& require_any(std::string_view name) const;
+  // or here also if it has several values.
   const Field& require(std::string_view name) const;
   // 0, 1 or 2 for this layout's x, y or z.
   std::optional<uint32_t> axis_of(const Field& field) const;
+
+  std::string names() const;
+
+  // With these four-byte fields too, in the place of any of their names or else at the end.
+  Layout with(std::initializer_list<const char*> names, ScalarType type) const;
 
  private:
   std::shared_ptr<const std::vector<Field>> fields_;

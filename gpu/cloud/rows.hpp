@@ -27,11 +27,17 @@ struct Rows {
 
   // Copies a row to place `rank` of an array of such rows.
   POINTSERVE_HD std::byte* copy_row(uint32_t i, std::byte* rows, uint32_t rank) const {
-    std::byte* to = rows + size_t{rank} * stride;
+    return copy_to(i, rows + size_t{rank} * stride, stride);
+  }
+
+  // Copies a row to the start of one in an array with that stride.
+  POINTSERVE_HD std::byte* copy_to(uint32_t i, std::byte* to,
+                                   [[maybe_unused]] uint32_t to_stride) const {
 #ifdef __CUDA_ARCH__
-    if (stride % 16 == 0) return copy_words<uint4>(row(i), to);
-    if (stride % 4 == 0) return copy_words<uint32_t>(row(i), to);
-    return stride % 2 == 0 ? copy_words<uint16_t>(row(i), to) : copy_words<uint8_t>(row(i), to);
+    const uint32_t both = stride | to_stride;
+    if (both % 16 == 0) return copy_words<uint4>(row(i), to);
+    if (both % 4 == 0) return copy_words<uint32_t>(row(i), to);
+    return both % 2 == 0 ? copy_words<uint16_t>(row(i), to) : copy_words<uint8_t>(row(i), to);
 #else
     // The usual sizes, as constants, are moves rather than calls.
     if (stride == 16) return static_cast<std::byte*>(memcpy(to, row(i), 16));

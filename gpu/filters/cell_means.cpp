@@ -94,16 +94,26 @@ struct SortedRows {
   double* window_sums;
 
   POINTSERVE_HD double sum(Column column, uint32_t begin, uint32_t end) const {
+    // The usual type as a constant, which leaves its loop without a branch.
+    constexpr ScalarType kUsual = ScalarType::kFloat32;
+    return column.type == kUsual ? walk({column.offset, kUsual}, begin, end)
+                                 : walk(column, begin, end);
+  }
+
+  POINTSERVE_HD double walk(Column column, uint32_t begin, uint32_t end) const {
     double total = 0;
     for (uint32_t first = begin; first < end; first += kBatch) {
+      const std::byte* row[kBatch];
       uint64_t bits[kBatch];
       POINTSERVE_UNROLL
-      for (uint32_t k = 0; k < kBatch; ++k) {
-        bits[k] = column.bits(rows.row(cells.order[lesser(first + k, end - 1)]));
-      }
+      for (uint32_t k = 0; k < kBatch; ++k)
+        row[k] = rows.row(cells.order[lesser(first + k, end - 1)]);
+      POINTSERVE_UNROLL
+      for (uint32_t k = 0; k < kBatch; ++k) bits[k] = column.bits(row[k]);
       POINTSERVE_UNROLL
       for (uint32_t k = 0; k < kBatch; ++k) {
-        if (first + k < end) total += decode(bits[k], column.type);
+        const double value = decode(bits[k], column.type);
+        total += first + k < end ? value : 0;
       }
     }
     return total;
@@ -128,6 +138,7 @@ struct BlendChannel {
   SortedRows sorted;
   const uint32_t* chosen;
   std::byte* output;
+  PointCopier::Tag input_index;
 
   POINTSERVE_HD void operator()(uint32_t item) const {
     const uint32_t rank = item / sorted.channel_count;
@@ -137,6 +148,7 @@ struct BlendChannel {
     const uint32_t end = sorted.cells.end(cell);
     const auto [column, blend] = sorted.channels[c];
     std::byte* row = output + size_t{rank} * sorted.rows.stride;
+    if (c == 0 && input_index.to != nullptr) input_index.copy(sorted.cells.order[begin], rank);
 
     if (blend == Blend::kFirst || end - begin == 1) {
       const uint64_t first = column.bits(sorted.rows.row(sorted.cells.order[begin]));
@@ -164,15 +176,17 @@ struct BlendChannel {
 
 }  // namespace
 
-void write_cell_means(Executor& executor, const Cloud& cloud, const SortKeys& keys,
-                      const Groups& cells, const uint32_t* chosen, Count count, std::byte* output) {
-  const std::vector<Channel> channels = channels_of(cloud.layout);
+void write_cell_means(Executor& executor, const Layout& layout, const CellGroups& groups,
+                      const uint32_t* chosen, Count count, const PointCopier& copier) {
+  const auto& [keys, cells] = groups;
+  const std::vector<Channel> channels = channels_of(layout);
   const auto width = static_cast<uint32_t>(channels.size());
   const Count sums = Count(cells.members.capacity() / kWindow).times(width);
-  const SortedRows sorted{cloud.rows(), cells, executor.variables<Channel>(channels), width,
+  const SortedRows sorted{copier.rows, cells, executor.variables<Channel>(channels), width,
                           executor.allocate<double>(sums.capacity())};
   for_each(executor, sums, SumWindow{sorted, keys});
-  for_each(executor, count.times(width), BlendChannel{sorted, chosen, output});
+  for_each(executor, count.times(width),
+           BlendChannel{sorted, chosen, copier.output, copier.input_index});
 }
 
 }  // namespace pointserve::gpu

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "gpu/cloud/cloud.hpp"
-#include "gpu/primitives/groups.hpp"
+#include "gpu/cloud/subset.hpp"
+#include "gpu/search/cell_groups.hpp"
 
 namespace pointserve::gpu {
 
 // Writes one row for each of `count` cells: those in `chosen`, or all if that is null. Measurements
 // are averaged, colour by channel; identifiers and padding come from the cell's first point.
-void write_cell_means(Executor& executor, const Cloud& cloud, const SortKeys& keys,
-                      const Groups& cells, const uint32_t* chosen, Count count, std::byte* output);
+void write_cell_means(Executor& executor, const Layout& layout, const CellGroups& groups,
+                      const uint32_t* chosen, Count count, const PointCopier& copier);
 
 }  // namespace pointserve::gpu

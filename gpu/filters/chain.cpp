@@ -1,5 +1,7 @@
 #include "gpu/filters/chain.hpp"
 
+#include <algorithm>
+
 #include "gpu/filters/pointwise.hpp"
 #include "gpu/filters/voxel_grid.hpp"
 #include "gpu/runtime/error.hpp"
@@ -7,19 +9,32 @@
 namespace pointserve::gpu {
 namespace {
 
-// Holds back point-wise steps until another kind of step, or the end, needs their output.
+// Room for the longest rows that the steps can make.
+size_t buffer_bytes(const Cloud& cloud, std::span<const Step> steps) {
+  constexpr size_t kMostAddedBytes = 24;  // Alignment, normals and a label.
+  const bool grows = std::ranges::any_of(steps, [](const Step& step) {
+    return std::holds_alternative<Normals>(step) || std::holds_alternative<Clusters>(step);
+  });
+  return cloud.capacity_bytes() + (grows ? cloud.size.capacity() * kMostAddedBytes : 0);
+}
+
+// Holds back point-wise steps until another kind of step, or the end, needs their output. The
+// steps' outputs take turns in two buffers.
 class Chain {
  public:
-  Chain(Executor& executor, const Cloud& cloud) : executor_(executor), so_far_{cloud} {}
+  Chain(Executor& executor, const Cloud& cloud, size_t buffer_bytes)
+      : executor_(executor), so_far_{cloud}, buffer_bytes_(buffer_bytes) {}
 
   template <class Kind>
   void operator()(const Kind& step) {
-    if constexpr (requires { rule_for(so_far_.cloud, step); }) {
-      if (rules_.size() == kMaxFusedRules) flush();
-      rules_.push_back(rule_for(so_far_.cloud, step));
-    } else {
+    if constexpr (requires { rules_for(executor_, so_far_.cloud, step); }) {
+      if (!waiting_.takes(so_far_.cloud, step)) flush();
+      waiting_.add_step(rules_for(executor_, so_far_.cloud, step));
+    } else if (so_far_.cloud.finite || !waiting_.empty() || std::is_same_v<Kind, VoxelGrid>) {
       flush();
-      append(apply(executor_, so_far_.cloud, step));
+      append(apply(executor_, next_input(), step));
+    } else {
+      drop_non_finite_then(step);
     }
   }
 
@@ -29,9 +44,29 @@ class Chain {
   }
 
  private:
+  template <class Kind>
+  void drop_non_finite_then(const Kind& step) {
+    waiting_.add_step({});
+    (*this)(step);
+    std::vector<Pending<StepReport>>& reports = so_far_.reports;
+    reports = {[dropping = reports[0], own = reports[1]](const Executor& done) {
+      StepReport report = own(done);
+      report.non_finite = dropping(done).non_finite;
+      report.points_in += report.non_finite;
+      return report;
+    }};
+  }
+
   void flush() {
-    if (!rules_.empty()) append(apply_rules(executor_, so_far_.cloud, rules_));
-    rules_.clear();
+    if (!waiting_.empty()) append(waiting_.run(executor_, next_input()));
+    waiting_ = {};
+  }
+
+  const Cloud& next_input() {
+    std::byte*& buffer = buffers_[passes_++ % 2];
+    if (buffer == nullptr) buffer = executor_.allocate<std::byte>(buffer_bytes_);
+    so_far_.cloud.lineage.spare = {buffer, buffer_bytes_};
+    return so_far_.cloud;
   }
 
   void append(Filtered next) {
@@ -41,14 +76,17 @@ class Chain {
 
   Executor& executor_;
   Filtered so_far_;
-  std::vector<PointRule> rules_;
+  PointwisePass waiting_;
+  size_t buffer_bytes_;
+  std::byte* buffers_[2] = {};
+  size_t passes_ = 0;
 };
 
 }  // namespace
 
 Filtered filter(Executor& executor, const Cloud& cloud, std::span<const Step> steps) {
   require_between("the number of steps", static_cast<double>(steps.size()), 0, kMaxSteps);
-  Chain chain(executor, cloud);
+  Chain chain(executor, cloud, buffer_bytes(cloud, steps));
   for (size_t i = 0; i < steps.size(); ++i) {
     try {
       std::visit(chain, steps[i]);

@@ -1,7 +1,10 @@
 #include "gpu/filters/pointwise.hpp"
 
+#include <algorithm>
+#include <numeric>
+
+#include "gpu/cloud/subset.hpp"
 #include "gpu/primitives/select.hpp"
-#include "gpu/runtime/error.hpp"
 
 namespace pointserve::gpu {
 namespace {
@@ -9,70 +12,121 @@ namespace {
 constexpr uint32_t kNonFinite = 1;
 constexpr uint32_t kFirstRule = 2;
 
-POINTSERVE_HD bool passes(const PointRule& rule, const std::byte* row) {
-  const double value = rule.column.get(row);
-  return std::isfinite(value) && (value >= rule.min && value <= rule.max) != rule.invert;
-}
+struct NormalColumns {
+  bool present = false;
+  Column x, y, z;
+};
 
 struct ApplyRules {
-  static constexpr uint32_t kVerdicts = kFirstRule + kMaxFusedRules;
+  static constexpr uint32_t kVerdicts = kFirstRule + PointwisePass::kMaxRules;
 
-  Rows rows;
+  PointCopier copy;
   const PointRule* rules;
   uint32_t rule_count;
-  std::byte* output;
+  bool moves;
+  NormalColumns normals;
 
-  POINTSERVE_HD uint32_t verdict(uint32_t i) const {
-    if (!is_finite(rows.stored(i))) return kNonFinite;
+  POINTSERVE_HD PassingPoint load(uint32_t i) const {
+    return {copy.rows.row(i), copy.rows.stored(i), {}, copy.rows.float64};
+  }
+
+  POINTSERVE_HD uint32_t judge(PassingPoint& point) const {
+    if (!is_finite(point.position)) return kNonFinite;
     for (uint32_t r = 0; r < rule_count; ++r) {
-      if (!passes(rules[r], rows.row(i))) return kFirstRule + r;
+      if (!passes(rules[r], point)) return kFirstRule + r;
     }
     return kKeep;
   }
 
-  POINTSERVE_HD void emit(uint32_t i, uint32_t rank) const { rows.copy_row(i, output, rank); }
+  POINTSERVE_HD uint32_t verdict(uint32_t i) const {
+    PassingPoint point = load(i);
+    return judge(point);
+  }
+
+  // Moving a point again costs less than storing where it went.
+  POINTSERVE_HD void emit(uint32_t i, uint32_t rank) const {
+    std::byte* row = copy(i, rank);
+    if (!moves) return;
+    PassingPoint point = load(i);
+    if (normals.present) {
+      point.normal = {normals.x.get(point.row), normals.y.get(point.row), normals.z.get(point.row)};
+    }
+    judge(point);
+    copy.rows.store(row, point.position);
+    if (normals.present && norm(point.normal) > 0) {
+      const Vec3d normal = point.normal / norm(point.normal);
+      normals.x.set(row, normal.x);
+      normals.y.set(row, normal.y);
+      normals.z.set(row, normal.z);
+    }
+  }
 };
 
 using Tallies = std::array<uint32_t, ApplyRules::kVerdicts>;
 
-StepReport report_of(const Tallies& tallies, size_t rule) {
-  uint32_t survivors = tallies[kKeep];
-  for (size_t later = kFirstRule + rule + 1; later < tallies.size(); ++later) {
-    survivors += tallies[later];
+NormalColumns find_normals(const Layout& layout) {
+  for (const std::string prefix : {"normal_", "n"}) {  // As PCD and PLY files name them.
+    const Field* fields[] = {layout.find(prefix + "x"), layout.find(prefix + "y"),
+                             layout.find(prefix + "z")};
+    const auto usable = [](const Field* field) {
+      return field != nullptr && is_floating(field->type);
+    };
+    if (std::ranges::all_of(fields, usable)) {
+      return {true, fields[0]->column(), fields[1]->column(), fields[2]->column()};
+    }
   }
-  const uint32_t non_finite = rule == 0 ? tallies[kNonFinite] : 0;
-  return {survivors + tallies[kFirstRule + rule] + non_finite, survivors, non_finite};
+  return {};
+}
+
+// The points that reach a rule.
+uint32_t reaching(const Tallies& tallies, size_t rule) {
+  return std::accumulate(tallies.begin() + kFirstRule + rule, tallies.end(), tallies[kKeep]);
 }
 
 }  // namespace
 
-PointRule rule_for(const Cloud& cloud, const PassThrough& step) {
-  const Field& field = cloud.layout.require(step.field);
-  if (!(step.min <= step.max)) {
-    throw InvalidArgument("min " + show(step.min) + " must not be above max " + show(step.max));
-  }
-  const std::optional<uint32_t> axis = cloud.layout.axis_of(field);
-  // A float32 field meets float32 bounds, as in PCL, so that a maximum of 0.1 keeps 0.1f.
-  const auto stored = [&](double bound) -> double {
-    bound -= axis ? cloud.origin[*axis] : 0;
-    return field.type == ScalarType::kFloat32 ? static_cast<float>(bound) : bound;
-  };
-  return {field.column(), stored(step.min), stored(step.max), step.invert};
+bool PointwisePass::takes(const Cloud& cloud, const Step& step) const {
+  constexpr size_t kMostRulesOfAStep = 2;
+  if (rules_.size() + kMostRulesOfAStep > kMaxRules) return false;
+  // A test of a field reads the row, in which a normal has not turned yet.
+  return !(std::holds_alternative<PassThrough>(step) && moves_points() &&
+           find_normals(cloud.layout).present);
 }
 
-Filtered apply_rules(Executor& executor, const Cloud& cloud, std::span<const PointRule> rules) {
-  auto* output = executor.allocate<std::byte>(cloud.capacity_bytes());
+void PointwisePass::add_step(const Rules& rules) {
+  rules_.insert(rules_.end(), rules.begin(), rules.end());
+  ends_.push_back(rules_.size());
+}
+
+bool PointwisePass::moves_points() const {
+  return std::ranges::any_of(rules_, [](const PointRule& rule) {
+    return std::holds_alternative<MoveRule>(rule) || std::holds_alternative<DeskewRule>(rule);
+  });
+}
+
+Filtered PointwisePass::run(Executor& executor, const Cloud& cloud) const {
+  const Subset subset(executor, cloud);
+  const bool moves = moves_points();
   auto* tallies = executor.variable<Tallies>();
   select(executor, cloud.size,
-         ApplyRules{cloud.rows(), executor.variables(rules), static_cast<uint32_t>(rules.size()),
-                    output},
+         ApplyRules{subset.copier(), executor.variables(std::span(rules_)),
+                    static_cast<uint32_t>(rules_.size()), moves,
+                    moves ? find_normals(cloud.layout) : NormalColumns{}},
          tallies->data());
 
-  Filtered result{cloud.with(output, Count(tallies->data() + kKeep, cloud.size.capacity()))};
-  result.cloud.finite = true;
-  for (size_t rule = 0; rule < rules.size(); ++rule) {
-    result.reports.emplace_back(
-        [=](const Executor& done) { return report_of(done.read(tallies), rule); });
+  Filtered result{subset.cloud(Count(tallies->data() + kKeep, cloud.size.capacity()))};
+  size_t begin = 0;
+  for (const size_t end : ends_) {
+    const bool first = result.reports.empty();
+    const bool drops_no_returns =
+        begin < end && std::holds_alternative<NoReturnRule>(rules_[begin]);
+    result.reports.emplace_back([=](const Executor& done) {
+      const Tallies& counts = done.read(tallies);
+      const uint32_t non_finite = first ? counts[kNonFinite] : 0;
+      return StepReport{reaching(counts, begin) + non_finite, reaching(counts, end), non_finite,
+                        drops_no_returns ? counts[kFirstRule + begin] : 0};
+    });
+    begin = end;
   }
   return result;
 }

@@ -1,13 +1,12 @@
 #pragma once
 
 #include "gpu/filters/steps.hpp"
+#include "gpu/search/cell_groups.hpp"
 
 namespace pointserve::gpu {
 
-// Drivers write (0, 0, 0) where a beam had no return.
-enum class NoReturns { kKeep, kDrop };
-
-Filtered apply(Executor& executor, const Cloud& cloud, const VoxelGrid& step,
+// Unlike the other steps, it takes a cloud that is not finite.
+Filtered apply(Executor& executor, Cloud cloud, const VoxelGrid& step,
                NoReturns no_returns = NoReturns::kKeep);
 
 }  // namespace pointserve::gpu

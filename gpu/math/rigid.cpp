@@ -22,16 +22,21 @@ double distance_from_orthonormal(const Mat3<double>& m) {
 // Averaging a matrix with its inverse transpose converges quadratically on its polar factor.
 Mat3<double> nearest_rotation(Mat3<double> m) {
   for (int round = 0; round < 4; ++round) {
-    const double determinant = dot(m.x, cross(m.y, m.z));
-    m = {(m.x + cross(m.y, m.z) / determinant) / 2, (m.y + cross(m.z, m.x) / determinant) / 2,
-         (m.z + cross(m.x, m.y) / determinant) / 2};
+    const Mat3<double> other = AffineMap{m}.normal_map();
+    m = {(m.x + other.x) / 2, (m.y + other.y) / 2, (m.z + other.z) / 2};
   }
   return m;
 }
 
 }  // namespace
 
-Pose pose_from_matrix(std::span<const double> m, const char* name) {
+Mat3<double> AffineMap::normal_map() const {
+  const auto& [x, y, z] = linear;
+  const double scale = determinant() != 0 ? 1 / determinant() : 0;
+  return {cross(y, z) * scale, cross(z, x) * scale, cross(x, y) * scale};
+}
+
+AffineMap affine_from_matrix(std::span<const double> m, const char* name) {
   if (m.size() != 16) {
     throw InvalidArgument(fmt::format("{} has {} numbers; a 4x4 matrix has 16", name, m.size()));
   }
@@ -42,14 +47,17 @@ Pose pose_from_matrix(std::span<const double> m, const char* name) {
     throw InvalidArgument(
         fmt::format("the last row of {} must be 0 0 0 1; is the matrix transposed?", name));
   }
-  const Mat3<double> rotation{{m[0], m[1], m[2]}, {m[4], m[5], m[6]}, {m[8], m[9], m[10]}};
-  const double determinant = dot(rotation.x, cross(rotation.y, rotation.z));
-  if (!(distance_from_orthonormal(rotation) <= kTolerance && determinant > 0)) {
+  return {{{m[0], m[1], m[2]}, {m[4], m[5], m[6]}, {m[8], m[9], m[10]}}, {m[3], m[7], m[11]}};
+}
+
+Pose pose_from_matrix(std::span<const double> matrix, const char* name) {
+  const AffineMap map = affine_from_matrix(matrix, name);
+  if (!(distance_from_orthonormal(map.linear) <= kTolerance && map.determinant() > 0)) {
     throw InvalidArgument(fmt::format(
         "{} is not a rigid motion: its 3x3 block, of determinant {:.4g}, scales, shears or mirrors",
-        name, determinant));
+        name, map.determinant()));
   }
-  return {nearest_rotation(rotation), {m[3], m[7], m[11]}};
+  return {nearest_rotation(map.linear), map.translation};
 }
 
 std::array<double, 16> matrix_of(const Pose& pose) {

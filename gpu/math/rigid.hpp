@@ -37,6 +37,13 @@ POINTSERVE_HD Mat3<double> rotation_by(Vec3d turn) {
           {2 * (v.x * v.z - w * v.y), 2 * (v.y * v.z + w * v.x), 1 - 2 * (v.x * v.x + v.y * v.y)}};
 }
 
+// The inverse of rotation_by, for turns of less than half a circle.
+POINTSERVE_HD Vec3d turn_of(const Mat3<double>& r) {
+  const Vec3d axis = Vec3d{r.z.y - r.y.z, r.x.z - r.z.x, r.y.x - r.x.y} / 2;
+  const double sine = norm(axis);
+  return sine > 1e-12 ? axis * (std::atan2(sine, (r.x.x + r.y.y + r.z.z - 1) / 2) / sine) : axis;
+}
+
 template <class T>
 struct Rigid {
   Mat3<T> rotation;
@@ -62,6 +69,19 @@ using Pose = Rigid<double>;
 POINTSERVE_HD Pose shift_by(Vec3d offset) {
   return {{}, offset};
 }
+
+struct AffineMap {
+  Mat3<double> linear;
+  Vec3d translation;
+
+  POINTSERVE_HD Vec3d operator*(Vec3d point) const { return linear * point + translation; }
+  double determinant() const { return dot(linear.x, cross(linear.y, linear.z)); }
+  // The inverse transpose, which keeps normals at right angles to their surfaces; zero if none.
+  Mat3<double> normal_map() const;
+};
+
+// From a row-major 4x4 matrix. Throws InvalidArgument, which mentions `name`, if it is not one.
+AffineMap affine_from_matrix(std::span<const double> matrix, const char* name);
 
 // From a row-major 4x4 matrix. A rotation that rounding has left slightly off orthonormal becomes
 // the nearest true one; anything else throws InvalidArgument, which mentions `name`.

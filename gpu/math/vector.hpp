@@ -12,6 +12,8 @@ struct Vec3 {
 
   POINTSERVE_HD T operator[](uint32_t axis) const { return axis == 0 ? x : axis == 1 ? y : z; }
 
+  POINTSERVE_HD void set(uint32_t axis, T value) { (axis == 0 ? x : axis == 1 ? y : z) = value; }
+
   template <class U>
   POINTSERVE_HD Vec3<U> as() const {
     return {static_cast<U>(x), static_cast<U>(y), static_cast<U>(z)};

@@ -63,6 +63,8 @@ Cloud downsample(Executor& executor, Cloud cloud, double leaf) {
   // Other fields would be averaged for nothing.
   const Layout& all = cloud.layout;
   cloud.layout = Layout({all.axis(0), all.axis(1), all.axis(2)}, all.stride());
+  cloud.time = {};
+  cloud.lineage = {};
   return apply(executor, cloud, VoxelGrid{leaf}, NoReturns::kDrop).cloud;
 }
 

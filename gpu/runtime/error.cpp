@@ -16,6 +16,11 @@ void require_positive(const char* name, double value) {
   }
 }
 
+void require_length(const char* name, double value) {
+  require_positive(name, value);
+  require_between(name, value, 1 / kLongestLength, kLongestLength);
+}
+
 void require_between(const char* name, double value, double lowest, double highest) {
   if (!(value >= lowest && value <= highest)) {
     throw InvalidArgument(

@@ -26,6 +26,12 @@ std::string show(double value);
 // Throws unless `value` is finite and above zero.
 void require_positive(const char* name, double value);
 
+// Lengths beyond this, or below its inverse, have squares that float32 cannot hold.
+inline constexpr double kLongestLength = 1e18;
+
+// Throws unless `value` is such a length.
+void require_length(const char* name, double value);
+
 // Throws unless `value` lies in [lowest, highest].
 void require_between(const char* name, double value, double lowest, double highest);
 

@@ -17,8 +17,11 @@
 // Arrays stay in a GPU's registers only if every index is a constant.
 #ifdef __CUDA_ARCH__
 #define POINTSERVE_UNROLL _Pragma("unroll")
+#define POINTSERVE_PRAGMA(text) _Pragma(#text)
+#define POINTSERVE_UNROLL_BY(times) POINTSERVE_PRAGMA(unroll times)
 #else
 #define POINTSERVE_UNROLL
+#define POINTSERVE_UNROLL_BY(times)
 #endif
 
 namespace pointserve::gpu {
@@ -70,6 +73,28 @@ POINTSERVE_HD uint32_t bit_width(uint64_t value) {
 #endif
 }
 
+// The nth of a sequence of indices below `size` that covers them evenly. Its golden-ratio steps
+// never fall in step with a sensor's rings.
+POINTSERVE_HD uint32_t spread_index(uint32_t nth, uint32_t size) {
+  return (uint64_t{nth * 0x9e3779b9U} * size) >> 32;
+}
+
+// The last of `count` ascending values that is at most `value`; the first must be.
+POINTSERVE_HD uint32_t last_at_most(const uint32_t* values, uint32_t count, uint32_t value) {
+  uint32_t last = 0;
+  for (; count > 1; count -= count / 2) last += values[last + count / 2] <= value ? count / 2 : 0;
+  return last;
+}
+
+// For a value that other threads may be changing.
+POINTSERVE_HD uint32_t atomic_load(uint32_t* source) {
+#ifdef __CUDA_ARCH__
+  return *static_cast<volatile uint32_t*>(source);
+#else
+  return std::atomic_ref(*source).load(std::memory_order_relaxed);
+#endif
+}
+
 // Only integers have atomics here: their results do not depend on the order of arrival.
 POINTSERVE_HD uint32_t atomic_add(uint32_t* target, uint32_t value) {
 #ifdef __CUDA_ARCH__
@@ -99,6 +124,16 @@ POINTSERVE_HD void atomic_max(uint32_t* target, uint32_t value) {
   uint32_t seen = shared.load(std::memory_order_relaxed);
   while (value > seen && !shared.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
   }
+#endif
+}
+
+// Returns whether the target held `expected`, and so now holds `value`.
+POINTSERVE_HD bool atomic_compare_swap(uint32_t* target, uint32_t expected, uint32_t value) {
+#ifdef __CUDA_ARCH__
+  return atomicCAS(target, expected, value) == expected;
+#else
+  return std::atomic_ref(*target).compare_exchange_strong(expected, value,
+                                                          std::memory_order_relaxed);
 #endif
 }
 

@@ -13,6 +13,7 @@ struct LocalPlane {
 // Of the points in a row of find_nearest's indices.
 POINTSERVE_HD Sym3<double> local_covariance(const Point* points, const uint32_t* neighbors,
                                             uint32_t k) {
+  if (neighbors[0] == kNoIndex) return {};
   // Offsets from a neighbour are small, so their moments do not cancel.
   const Vec3f reference = points[neighbors[0]];
   Vec3d sum;
@@ -20,9 +21,7 @@ POINTSERVE_HD Sym3<double> local_covariance(const Point* points, const uint32_t*
   uint32_t found = 0;
   // An absent neighbour reads as the reference, which adds nothing, so that no load waits on a
   // branch.
-#ifdef __CUDA_ARCH__
-#pragma unroll 10
-#endif
+  POINTSERVE_UNROLL_BY(10)
   for (uint32_t j = 0; j < k; ++j) {
     const bool exists = neighbors[j] != kNoIndex;
     const Point point = points[neighbors[exists ? j : 0]];

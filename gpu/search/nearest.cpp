@@ -1,10 +1,8 @@
 #include "gpu/search/nearest.hpp"
 
-#include <algorithm>
-
 #include "gpu/primitives/dispatch.hpp"
 #include "gpu/runtime/host/parallel.hpp"
-#include "gpu/search/host/walk.hpp"
+#include "gpu/search/host/search.hpp"
 
 #ifdef __CUDACC__
 #include "gpu/search/cuda/nearest.cuh"
@@ -13,32 +11,27 @@
 namespace pointserve::gpu {
 namespace {
 
-// The k nearest so far, in order.
-struct SortedList {
-  std::span<Neighbor> best;
-
-  Neighbor bound() const { return best.back(); }
-
-  void offer(Neighbor candidate) const {
-    size_t place = best.size() - 1;
-    for (; place > 0 && candidate < best[place - 1]; --place) best[place] = best[place - 1];
-    best[place] = candidate;
-  }
-};
+template <class Search>
+void search_on_host(const Search& search) {
+  host::parallel_ranges(search.queries.size(), 64,
+                        [&](uint32_t begin, uint32_t end) { host::answer(search, begin, end); });
+}
 
 }  // namespace
 
 void find_nearest(Executor& executor, const NearestSearch& search) {
   POINTSERVE_RETURN_IF_CUDA(executor, cuda::find_nearest(*executor.program(), search));
-  host::parallel_ranges(search.queries.count.get(), 64, [&](uint32_t begin, uint32_t end) {
-    std::vector<Neighbor> best(search.k);
-    SortedList list{best};
-    for (uint32_t i = begin; i < end; ++i) {
-      std::ranges::fill(best, Neighbor::none_within(search.max_squared_distance));
-      host::walk(search.tree, search.queries[i], list);
-      std::ranges::transform(best, search.indices + size_t{i} * search.k, &Neighbor::index);
-    }
-  });
+  search_on_host(search);
+}
+
+void find_within(Executor& executor, const RadiusSearch& search) {
+  POINTSERVE_RETURN_IF_CUDA(executor, cuda::find_within(*executor.program(), search));
+  search_on_host(search);
+}
+
+float squared_reach(double radius) {
+  const auto rounded = static_cast<float>(radius * radius);
+  return rounded > radius * radius ? std::nextafter(rounded, 0.0F) : rounded;
 }
 
 }  // namespace pointserve::gpu

@@ -15,36 +15,36 @@ struct PointTree {
   static constexpr uint32_t kMaxHeight = 5;
   static constexpr uint32_t kMaxPoints = 1U << 30;
 
-  // Unused places hold infinities and kNoIndex, and so lose every comparison.
-  struct alignas(128) Leaf {
-    float x[kFanOut], y[kFanOut], z[kFanOut];
-    uint32_t index[kFanOut];
+  template <class T>
+  struct alignas(128) Lanes {
+    T at[kFanOut];
 
+    POINTSERVE_HD T& operator[](uint32_t k) { return at[k]; }
+    POINTSERVE_HD T operator[](uint32_t k) const { return at[k]; }
+  };
+
+  // Unused places hold infinities and kNoIndex, and so lose every comparison.
+  struct Leaf {
+    Lanes<float> axes[3];
+    Lanes<uint32_t> index;
+
+    POINTSERVE_HD Vec3f point(uint32_t k) const { return {axes[0][k], axes[1][k], axes[2][k]}; }
     POINTSERVE_HD float squared_distance(uint32_t k, Vec3f query) const {
-      return squared_norm(Vec3f{x[k], y[k], z[k]} - query);
+      return squared_norm(point(k) - query);
     }
   };
 
-  struct alignas(128) Node {
-    float min_x[kFanOut], min_y[kFanOut], min_z[kFanOut];
-    float max_x[kFanOut], max_y[kFanOut], max_z[kFanOut];
+  struct Node {
+    Lanes<float> min[3];
+    Lanes<float> max[3];
     // The lowest index below each child. It settles ties without visiting a heap of equal points.
-    uint32_t first_index[kFanOut];
-
-    POINTSERVE_HD Box<float> box(uint32_t k) const {
-      return {{min_x[k], min_y[k], min_z[k]}, {max_x[k], max_y[k], max_z[k]}};
-    }
-
-    POINTSERVE_HD void set(uint32_t k, const Box<float>& box, uint32_t first) {
-      min_x[k] = box.min.x, min_y[k] = box.min.y, min_z[k] = box.min.z;
-      max_x[k] = box.max.x, max_y[k] = box.max.y, max_z[k] = box.max.z;
-      first_index[k] = first;
-    }
+    Lanes<uint32_t> first_index;
 
     // Rounds as Leaf's does, so it is never above the distance of a point inside.
     POINTSERVE_HD float squared_distance(uint32_t k, Vec3f query) const {
-      const Box<float> child = box(k);
-      return squared_norm(highest(highest(child.min - query, query - child.max), Vec3f{}));
+      const Vec3f low{min[0][k], min[1][k], min[2][k]};
+      const Vec3f high{max[0][k], max[1][k], max[2][k]};
+      return squared_norm(lowest(highest(query, low), high) - query);
     }
   };
 
@@ -57,7 +57,8 @@ struct PointTree {
   };
 
   Summary* summary;
-  Point* points;  // Local coordinates, in the cloud's order.
+  Point* points;    // Local coordinates, in the cloud's order.
+  uint32_t* order;  // The points along the curve.
   Leaf* leaves;
   Node* levels[kMaxHeight];  // The children of level 0 are leaves.
   uint32_t capacity;
@@ -67,7 +68,17 @@ struct PointTree {
 
 size_t point_tree_bytes(uint32_t capacity);
 
-// Indexes a cloud of finite points in `storage`, which is point_tree_bytes() of device memory.
-PointTree build_point_tree(Executor& executor, const Cloud& cloud, std::byte* storage);
+// Indexes a cloud in `storage`, which is point_tree_bytes() of device memory. Points that are not
+// finite are never found. `curve_ranks`, if given, receives each point's Lineage::curve_rank.
+PointTree build_point_tree(Executor& executor, const Cloud& cloud, std::byte* storage,
+                           uint32_t* curve_ranks = nullptr);
+
+// In the executor's memory.
+inline PointTree build_point_tree(Executor& executor, const Cloud& cloud,
+                                  uint32_t* curve_ranks = nullptr) {
+  return build_point_tree(executor, cloud,
+                          executor.allocate<std::byte>(point_tree_bytes(cloud.size.capacity())),
+                          curve_ranks);
+}
 
 }  // namespace pointserve::gpu

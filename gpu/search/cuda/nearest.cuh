@@ -8,7 +8,7 @@ namespace pointserve::gpu::cuda {
 // The single nearest point, which every lane knows.
 class WarpNearest {
  public:
-  __device__ WarpNearest(uint32_t /*k*/, Neighbor limit) : best_(limit) {}
+  __device__ WarpNearest(uint32_t /*k*/, uint64_t /*floor*/, Neighbor limit) : best_(limit) {}
 
   __device__ Neighbor bound() const { return best_; }
   __device__ Neighbor own() const { return best_; }
@@ -24,16 +24,18 @@ class WarpNearest {
   Neighbor best_;
 };
 
-// The k nearest so far, in order: lane i holds the i-th.
+// The k nearest so far, for k up to 32, whose keys are at least `floor`: lane i holds the i-th.
 class WarpList {
  public:
-  __device__ WarpList(uint32_t k, Neighbor limit) : k_(k), own_(limit.key), bound_(limit) {}
+  __device__ WarpList(uint32_t k, uint64_t floor, Neighbor limit)
+      : k_(k), floor_(floor), own_(limit.key), bound_(limit) {}
 
   __device__ Neighbor bound() const { return bound_; }
   __device__ Neighbor own() const { return {own_}; }
 
   __device__ void offer(Neighbor candidate) {
     constexpr int kWorthSorting = 9;
+    if (candidate.key < floor_) candidate.key = ~uint64_t{0};
     uint32_t better = __ballot_sync(kAllLanes, candidate < bound_);
     if (better == 0) return;
     if (__popc(better) >= kWorthSorting) {
@@ -76,30 +78,86 @@ class WarpList {
   }
 
   uint32_t k_;
+  uint64_t floor_;
   uint64_t own_;
   Neighbor bound_;
 };
 
-inline constexpr uint32_t kSearchThreads = 256;
+// Counts the points within reach until there are enough, and lists them if there is a list.
+class WarpGatherer {
+ public:
+  __device__ WarpGatherer(Neighbor limit, uint32_t enough, Neighbor* list)
+      : limit_(limit), enough_(enough), list_(list) {}
 
+  __device__ Neighbor bound() const { return found_ < enough_ ? limit_ : Neighbor{0}; }
+  __device__ uint32_t found() const { return min(found_, enough_); }
+
+  __device__ void offer(Neighbor candidate) {
+    const uint32_t within = __ballot_sync(kAllLanes, candidate < limit_);
+    if (list_ != nullptr && candidate < limit_) {
+      list_[found_ + __popc(within & ((1U << lane_id()) - 1))] = candidate;
+    }
+    found_ += __popc(within);
+  }
+
+ private:
+  Neighbor limit_;
+  uint32_t enough_;
+  Neighbor* list_;
+  uint32_t found_ = 0;
+};
+
+inline constexpr uint32_t kSearchThreads = 256;
+inline constexpr uint32_t kSearchBlocks = 5;  // On each multiprocessor.
+
+// More than 32 neighbours take more walks, each for the next 32.
 template <class Collector>
-__global__ void __launch_bounds__(kSearchThreads, 5)
+__global__ void __launch_bounds__(kSearchThreads, kSearchBlocks)
     nearest_kernel(const NearestSearch* arguments) {
   const NearestSearch search = enter(arguments);
-  const uint32_t count = search.queries.count.get();
+  const uint32_t count = search.queries.size();
   const uint32_t height = search.tree.summary->height;
   for (uint32_t i = thread_in_grid() / kWarp; i < count; i += threads_in_grid() / kWarp) {
-    Collector collector(search.k, Neighbor::none_within(search.max_squared_distance));
-    walk(search.tree, height, search.queries[i], collector);
-    if (lane_id() < search.k)
-      search.indices[size_t{i} * search.k + lane_id()] = collector.own().index();
+    const Vec3f query = search.queries[i];
+    uint64_t floor = 0;
+    for (uint32_t done = 0; done < search.k; done += kWarp) {
+      const uint32_t wanted = min(search.k - done, kWarp);
+      Collector collector(wanted, floor, Neighbor::none_within(search.max_squared_distance));
+      if (done == 0 || Neighbor{floor}.exists()) walk(search.tree, height, query, collector);
+      if (lane_id() < wanted) {
+        search.indices[size_t{i} * search.k + done + lane_id()] = collector.own().index();
+      }
+      floor = collector.bound().key + (collector.bound().exists() ? 1 : 0);
+    }
   }
 }
 
+static __global__ void __launch_bounds__(kSearchThreads, kSearchBlocks)
+    radius_kernel(const RadiusSearch* arguments) {
+  const RadiusSearch search = enter(arguments);
+  const uint32_t count = search.queries.size();
+  const uint32_t height = search.tree.summary->height;
+  for (uint32_t i = thread_in_grid() / kWarp; i < count; i += threads_in_grid() / kWarp) {
+    const bool wanted = __all_sync(kAllLanes, search.wants(i));
+    WarpGatherer gatherer(Neighbor::none_within(search.max_squared_distance), search.enough,
+                          search.list_of(i));
+    if (wanted) walk(search.tree, height, search.queries[i], gatherer);
+    if (lane_id() == 0) search.record(i, gatherer.found());
+  }
+}
+
+inline LaunchShape search_shape(const Program& program, const Queries& queries) {
+  const size_t blocks = ceil_div(queries.count.capacity(), kSearchThreads / kWarp);
+  return {program.blocks_for(blocks, kSearchBlocks), kSearchThreads};
+}
+
 inline void find_nearest(Program& program, const NearestSearch& search) {
-  const size_t blocks = ceil_div(search.queries.count.capacity(), kSearchThreads / kWarp);
   program.launch(search.k == 1 ? nearest_kernel<WarpNearest> : nearest_kernel<WarpList>,
-                 {program.blocks_for(blocks, 5), kSearchThreads}, search);
+                 search_shape(program, search.queries), search);
+}
+
+inline void find_within(Program& program, const RadiusSearch& search) {
+  program.launch(radius_kernel, search_shape(program, search.queries), search);
 }
 
 }  // namespace pointserve::gpu::cuda

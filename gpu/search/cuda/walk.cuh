@@ -11,8 +11,8 @@ namespace pointserve::gpu::cuda {
 
 // Offers `collector` every leaf that could beat its bound(), nearest subtrees first.
 template <int kLevel = PointTree::kMaxHeight - 1, class Collector>
-__device__ __forceinline__ void walk(const PointTree& tree, uint32_t height, Vec3f query,
-                                     Collector& collector, uint32_t index = 0) {
+__device__ __forceinline__ void descend(const PointTree& tree, uint32_t height, Vec3f query,
+                                        Collector& collector, uint32_t index = 0) {
   const uint32_t lane = lane_id();
   if constexpr (kLevel < 0) {
     const PointTree::Leaf& leaf = tree.leaves[index];
@@ -36,9 +36,15 @@ __device__ __forceinline__ void walk(const PointTree& tree, uint32_t height, Vec
         next = __ffs(__ballot_sync(kAllLanes, distance == nearest)) - 1;
         if (lane == next) child = kVisited;
       }
-      walk<kLevel - 1>(tree, height, query, collector, index * PointTree::kFanOut + next);
+      descend<kLevel - 1>(tree, height, query, collector, index * PointTree::kFanOut + next);
     } while (!above);
   }
+}
+
+template <class Collector>
+__device__ __forceinline__ void walk(const PointTree& tree, uint32_t height, Vec3f query,
+                                     Collector& collector) {
+  if (is_finite(query)) descend(tree, height, query, collector);
 }
 
 }  // namespace pointserve::gpu::cuda

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "gpu/cloud/cloud.hpp"
+#include "gpu/primitives/groups.hpp"
+#include "gpu/search/cell_key.hpp"
+
+namespace pointserve::gpu {
+
+// Drivers write (0, 0, 0) where a beam had no return.
+enum class NoReturns { kKeep, kDrop };
+
+// A cloud's finite points, gathered by cell. Cells are ordered by z, then y, then x.
+struct CellGroups {
+  SortKeys keys;
+  Groups cells;
+};
+
+CellGroups group_by_cell(Executor& executor, const Cloud& cloud, const CellRule& rule,
+                         NoReturns no_returns = NoReturns::kKeep);
+
+}  // namespace pointserve::gpu
