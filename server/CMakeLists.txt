@@ -32,6 +32,8 @@ add_library(pointserve_server
   operations/inference.cpp
   operations/operation.cpp
   operations/registration.cpp
+  operations/search.cpp
+  operations/steps.cpp
   rpc/call.cpp
   rpc/rpc_server.cpp
   rpc/service.cpp

@@ -17,8 +17,8 @@ using Field = pb::FieldDescriptor;
 // Adds the option for one field.
 class FieldOption {
  public:
-  FieldOption(CLI::App& command, pb::Message& message, const Field& field)
-      : command_(command), message_(&message), field_(&field) {}
+  FieldOption(CLI::App& command, pb::Message& message, const Field& field, std::string prefix)
+      : command_(command), message_(&message), field_(&field), prefix_(std::move(prefix)) {}
 
   void add() const {
     // clang-format off
@@ -36,11 +36,12 @@ class FieldOption {
     }
     // clang-format on
     if (field_->message_type() == v1::Vector3::descriptor()) add_vector();
-    if (field_->message_type() == v1::Pose::descriptor()) add_pose();
+    if (field_->message_type() == v1::Pose::descriptor()) add_matrix<v1::Pose>();
+    if (field_->message_type() == v1::Matrix::descriptor()) add_matrix<v1::Matrix>();
   }
 
  private:
-  std::string name() const { return "--" + dashed(field_->name()); }
+  std::string name() const { return "--" + prefix_ + dashed(field_->name()); }
   const pb::Reflection& reflection() const { return *message_->GetReflection(); }
   void assign(const pb::Message& value) const {
     reflection().MutableMessage(message_, field_)->CopyFrom(value);
@@ -81,14 +82,20 @@ class FieldOption {
         [*this](const std::string& text) { assign(parse_vector(name(), text)); }, "X,Y,Z");
   }
 
-  void add_pose() const {
-    add_option<std::string>([*this](const std::string& path) { assign(io::read_matrix(path)); },
-                            "FILE");
+  template <typename Matrix>
+  void add_matrix() const {
+    const auto set = [*this](const std::string& path) {
+      Matrix value;
+      *value.mutable_matrix() = io::read_matrix(path).matrix();
+      assign(value);
+    };
+    add_option<std::string>(set, "FILE");
   }
 
   CLI::App& command_;
   pb::Message* message_;
   const Field* field_;
+  std::string prefix_;
 };
 
 void add_step_command(CLI::App& command, const Field& kind, v1::FilterRequest& filter) {
@@ -128,11 +135,11 @@ v1::Vector3 parse_vector(const std::string& option, const std::string& text) {
 }
 
 void add_message_options(CLI::App& command, pb::Message& message,
-                         const std::set<std::string>& except) {
+                         const std::set<std::string>& except, const std::string& prefix) {
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const Field& field = *message.GetDescriptor()->field(i);
     if (field.is_repeated() || except.contains(field.name())) continue;
-    FieldOption(command, message, field).add();
+    FieldOption(command, message, field, prefix).add();
   }
 }
 

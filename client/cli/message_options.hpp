@@ -15,7 +15,7 @@ namespace pointserve::cli {
 
 // One option for each number, flag, string, enum, Vector3 and Pose, except the fields named.
 void add_message_options(CLI::App& command, google::protobuf::Message& message,
-                         const std::set<std::string>& except = {});
+                         const std::set<std::string>& except = {}, const std::string& prefix = "");
 
 // One subcommand for each kind of Step. Each use appends a step to `filter`.
 void add_step_commands(CLI::App& command, v1::FilterRequest& filter);

@@ -16,6 +16,9 @@ namespace pb = google::protobuf;
 using Field = pb::FieldDescriptor;
 using Row = std::vector<std::string>;
 
+// Of a list of objects, such as clusters, on one line.
+constexpr size_t kMostListed = 1;
+
 // Of use to programs, and clutter to a reader.
 constexpr std::array<std::string_view, 5> kJsonOnly{"information", "instance_id", "gather_ms",
                                                     "queue_ms", "upload_ms"};
@@ -89,6 +92,10 @@ std::string to_line(const Report& value) {
   Row parts;
   for (const auto& [key, item] : value.items()) {
     if (!is_shown(key)) continue;
+    if (item.is_object() && value.is_array() && parts.size() == kMostListed) {
+      parts.push_back(fmt::format("and {} more", value.size() - kMostListed));
+      break;
+    }
     if (key.ends_with("_ms") && item.is_number()) {
       const std::string clock = label(key.substr(0, key.size() - 3));
       parts.push_back(fmt::format("{} {:.3f} ms", clock, item.get<double>()));
@@ -140,6 +147,9 @@ Report to_report(const pb::Message& message) {
     Report rows = Report::array();
     for (int i = 0; i < pose->matrix_size(); ++i) rows[i / 4].push_back(pose->matrix(i));
     return rows;
+  }
+  if (const auto* vector = pb::DynamicCastToGenerated<v1::Vector3>(&message)) {
+    return {vector->x(), vector->y(), vector->z()};
   }
   Report report = Report::object();
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {

@@ -10,14 +10,39 @@ namespace {
 // with the step's name in `filter voxel-grid --help`.
 
 void describe(CLI::App& command, FilterArguments& arguments, Output output) {
-  command.description("Run a chain of steps over a cloud");
-  command.add_option("IN", arguments.input, "The cloud: .pcd, .ply or .bin; required");
+  command.description("Run a chain of steps over a cloud, or over several merged");
+  command.add_option("IN", arguments.inputs, "The clouds: .pcd, .ply or .bin; required");
   command.add_option("-o,--output", arguments.output, "The result: .pcd")
       ->required(output == Output::kRequired);
   add_encoding_option(command, arguments.encoding);
+  command
+      .add_option("--pose", arguments.poses, "A sensor's pose in the common frame; one for each IN")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  command.add_option("--fields", arguments.fields, "The fields to keep; all by default")
+      ->type_name("x,y,z,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--indices", arguments.indices, "The surviving points' indices: .npy")
+      ->type_name("FILE");
+  add_message_options(command, arguments.time, {"offset"}, "time-");
   add_step_commands(command, arguments.filter);
-  command.footer(R"(Steps run in the order given, and each has its own --help. Example:
-  pointserve filter scan.pcd -o out.pcd pass-through --field z --min -1.4 voxel-grid --leaf 0.2)");
+  command.footer(R"(Steps run in the order given, and each has its own --help. Examples:
+  pointserve filter scan.pcd -o out.pcd pass-through --field z --min -1.4 voxel-grid --leaf 0.2
+  pointserve filter left.pcd right.pcd --pose left.txt --pose right.txt -o objects.pcd \
+    plane --threshold 0.2 --keep outliers clusters --tolerance 0.5 --min-size 10)");
+}
+
+void describe(CLI::App& command, SearchArguments& arguments, Output output) {
+  command.description("Find the exact neighbours of each query point");
+  command.add_option("CLOUD", arguments.cloud, "The cloud to search")->required();
+  command.add_option("QUERIES", arguments.queries, "A cloud of query points")->required();
+  command.add_option("-o,--output", arguments.output, "Rows of query,index,distance: .csv")
+      ->required(output == Output::kRequired);
+  add_message_options(command, arguments.search);
+  command.footer(R"(Indices count from 0. Examples:
+  pointserve search map.pcd scan.pcd --neighbors 5 -o nearest.csv
+  pointserve search scan.pcd poles.pcd --radius 0.5 -o near.csv)");
 }
 
 void describe(CLI::App& command, RegisterArguments& arguments, Output /*output*/) {
@@ -67,6 +92,7 @@ void add(CLI::App& parent, const char* name, const GlobalOptions& options, Outpu
 void add_request_commands(CLI::App& parent, const GlobalOptions& options, Output output,
                           const RequestHandler& handle) {
   add<FilterArguments>(parent, "filter", options, output, handle);
+  add<SearchArguments>(parent, "search", options, output, handle);
   add<RegisterArguments>(parent, "register", options, output, handle);
   add<InferArguments>(parent, "infer", options, output, handle);
 }

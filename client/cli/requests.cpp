@@ -7,7 +7,9 @@
 #include "client/io/cloud_file.hpp"
 #include "client/io/error.hpp"
 #include "client/io/file.hpp"
+#include "client/io/matrix.hpp"
 #include "client/io/npy.hpp"
+#include "client/io/scalar.hpp"
 
 namespace pointserve::cli {
 namespace {
@@ -33,6 +35,28 @@ Report report_steps(const v1::FilterResponse& response) {
   Report steps = Report::array();
   for (const v1::StepReport& step : response.steps()) steps.push_back(to_report(step));
   return steps;
+}
+
+// For all of the frame's clouds, if any part of it was given.
+void declare_time(const v1::PointTime& time, v1::Frame& frame) {
+  if (time.ByteSizeLong() == 0) return;
+  for (v1::Input& input : *frame.mutable_inputs()) *input.mutable_cloud()->mutable_time() = time;
+}
+
+std::string pairs_as_csv(const v1::SearchResponse& response) {
+  const auto at = []<typename T>(T /*type*/, const v1::Tensor& tensor, size_t i) {
+    return io::load<T>(&tensor.buffer().data().at(i * sizeof(T)));
+  };
+  std::string csv = "query,index,distance\n";
+  size_t pair = 0;
+  for (size_t query = 0; query + 1 < response.offsets().shape(0); ++query) {
+    for (const size_t end = at(uint32_t{}, response.offsets(), query + 1); pair < end; ++pair) {
+      fmt::format_to(std::back_inserter(csv), "{},{},{}\n", query,
+                     at(uint32_t{}, response.indices(), pair),
+                     at(float{}, response.distances(), pair));
+    }
+  }
+  return csv;
 }
 
 // Where a private server finds the model: `model` is a name in --models, or else a path.
@@ -77,18 +101,57 @@ Report report_inference(const v1::InferResponse& response) {
 }  // namespace
 
 Request build_request(const FilterArguments& arguments, const GlobalOptions& /*options*/) {
-  if (arguments.input.empty()) io::fail("filter needs IN, the cloud to read");
+  const size_t inputs = arguments.inputs.size();
+  if (inputs == 0) io::fail("filter needs IN, the cloud to read");
+  if (!arguments.poses.empty() && arguments.poses.size() != inputs) {
+    io::fail("there are {} clouds but {} of --pose; give one for each, in order", inputs,
+             arguments.poses.size());
+  }
   if (!arguments.output.empty()) io::require_writable_format(arguments.output);
+
   Request request;
-  v1::Operation& operation = add_filter(request.frame, arguments.input, arguments.filter);
-  operation.mutable_filter()->mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
+  v1::FilterRequest& filter = *request.frame.add_operations()->mutable_filter() = arguments.filter;
+  for (size_t i = 0; i < inputs; ++i) {
+    v1::FilterInput& input = *filter.add_inputs();
+    const std::string name = inputs == 1 ? "cloud" : fmt::format("cloud {}", i + 1);
+    add_input(request.frame, name.c_str(), arguments.inputs[i], *input.mutable_cloud());
+    if (!arguments.poses.empty()) *input.mutable_pose() = io::read_matrix(arguments.poses[i]);
+  }
+  declare_time(arguments.time, request.frame);
+  filter.mutable_fields()->Add(arguments.fields.begin(), arguments.fields.end());
+  filter.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
+  if (!arguments.indices.empty()) filter.mutable_indices()->set_mode(v1::DELIVERY_MODE_INLINE);
 
   request.finish = [arguments](const v1::FrameResult& result) {
     const v1::FilterResponse& response = result.results(0).filter();
+    std::optional<io::Staged> indices;
+    if (!arguments.indices.empty())
+      indices.emplace(arguments.indices).write(io::serialize_npy(response.indices()));
     if (!arguments.output.empty()) {
       io::write_cloud(arguments.output, response.cloud(), arguments.encoding);
     }
-    return Report{{"points", io::point_count(response.cloud())}, {"steps", report_steps(response)}};
+    if (indices) indices->commit();
+    Report report{{"points", io::point_count(response.cloud())}, {"steps", report_steps(response)}};
+    for (const v1::InputReport& input : response.inputs()) {
+      if (!input.steps().empty()) report["inputs"].push_back(to_report(input.steps(0)));
+    }
+    return report;
+  };
+  return request;
+}
+
+Request build_request(const SearchArguments& arguments, const GlobalOptions& /*options*/) {
+  Request request;
+  v1::SearchRequest& search = *request.frame.add_operations()->mutable_search() = arguments.search;
+  add_input(request.frame, "cloud", arguments.cloud, *search.mutable_cloud());
+  add_input(request.frame, "queries", arguments.queries, *search.mutable_queries());
+  search.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
+
+  request.finish = [output = arguments.output](const v1::FrameResult& result) {
+    const v1::SearchResponse& response = result.results(0).search();
+    if (!output.empty()) io::write_file(output, pairs_as_csv(response));
+    return Report{{"queries", response.offsets().shape(0) - 1},
+                  {"pairs", response.indices().shape(0)}};
   };
   return request;
 }

@@ -24,10 +24,21 @@ struct Request {
 };
 
 struct FilterArguments {
-  std::string input;
+  std::vector<std::string> inputs;
+  std::vector<std::string> poses;
+  std::vector<std::string> fields;
+  v1::PointTime time;
   std::string output;
+  std::string indices;
   io::Encoding encoding = io::Encoding::kBinary;
   v1::FilterRequest filter;
+};
+
+struct SearchArguments {
+  std::string cloud;
+  std::string queries;
+  std::string output;
+  v1::SearchRequest search;
 };
 
 struct RegisterArguments {
@@ -49,6 +60,7 @@ struct InferArguments {
 };
 
 Request build_request(const FilterArguments& arguments, const GlobalOptions& options);
+Request build_request(const SearchArguments& arguments, const GlobalOptions& options);
 Request build_request(const RegisterArguments& arguments, const GlobalOptions& options);
 Request build_request(const InferArguments& arguments, const GlobalOptions& options);
 

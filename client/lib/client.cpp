@@ -45,6 +45,11 @@ v1::FilterResponse Client::filter(const v1::FilterRequest& request,
   return call<v1::FilterResponse>("Filter", request, attachments);
 }
 
+v1::SearchResponse Client::search(const v1::SearchRequest& request,
+                                  const Attachments& attachments) const {
+  return call<v1::SearchResponse>("Search", request, attachments);
+}
+
 v1::RegisterResponse Client::register_(const v1::RegisterRequest& request,
                                        const Attachments& attachments) const {
   return call<v1::RegisterResponse>("Register", request, attachments);

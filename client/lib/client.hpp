@@ -36,6 +36,8 @@ class Client {
 
   v1::FilterResponse filter(const v1::FilterRequest& request,
                             const Attachments& attachments = {}) const;
+  v1::SearchResponse search(const v1::SearchRequest& request,
+                            const Attachments& attachments = {}) const;
   v1::RegisterResponse register_(const v1::RegisterRequest& request,
                                  const Attachments& attachments = {}) const;
   v1::InferResponse infer(const v1::InferRequest& request,

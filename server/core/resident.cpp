@@ -9,9 +9,8 @@ void Storage::shrink_to(std::size_t bytes) {
   charge.shrink_to(bytes);
 }
 
-Resident::Resident(const gpu::Cloud& cloud, std::uint32_t points, CloudHeader header,
-                   Storage storage)
-    : cloud_(cloud.with(storage.part.bytes().data(), gpu::Count(points))),
+Resident::Resident(const gpu::Cloud& cloud, CloudHeader header, Storage storage)
+    : cloud_(cloud.with(storage.part.bytes().data(), cloud.size)),
       header_(std::move(header)),
       storage_(std::move(storage)) {
   storage_.shrink_to(cloud_.capacity_bytes());
@@ -29,6 +28,16 @@ void Resident::keep(KeptSurface surface) {
   if (std::ranges::count(surfaces_, surface.options, &KeptSurface::options) > 0) return;
   if (surfaces_.size() == kMaxSurfaces) surfaces_.pop_front();
   surfaces_.push_back(std::make_shared<const KeptSurface>(std::move(surface)));
+}
+
+std::shared_ptr<const KeptTree> Resident::tree() const {
+  const std::scoped_lock lock(mutex_);
+  return tree_;
+}
+
+void Resident::keep(std::shared_ptr<const KeptTree> tree) {
+  const std::scoped_lock lock(mutex_);
+  if (!tree_) tree_ = std::move(tree);
 }
 
 }  // namespace pointserve::server

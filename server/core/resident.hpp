@@ -13,13 +13,7 @@ namespace pointserve::server {
 
 // What a cloud carries through the server without the engine reading it.
 struct CloudHeader {
-  struct Stamp {
-    std::int64_t seconds;
-    std::int32_t nanos;
-  };
-
   std::string frame_id;
-  std::optional<Stamp> stamp;
 };
 
 // Device memory that outlasts a request, counted against a client.
@@ -36,13 +30,18 @@ struct KeptSurface {
   Storage storage;
 };
 
-// A cloud that stays on the device, with the surfaces last built from it. Thread-safe.
+struct KeptTree {
+  gpu::PointTree tree;
+  Storage storage;
+};
+
+// A cloud that stays on the device, with the search structures built from it. Thread-safe.
 class Resident {
  public:
   static constexpr std::size_t kMaxSurfaces = 4;
 
-  // `storage` holds `points` points of the same kind as `cloud`'s, and is trimmed to them.
-  Resident(const gpu::Cloud& cloud, std::uint32_t points, CloudHeader header, Storage storage);
+  // `storage` holds the points of the settled `cloud`, and is trimmed to them.
+  Resident(const gpu::Cloud& cloud, CloudHeader header, Storage storage);
 
   const gpu::Cloud& cloud() const { return cloud_; }
   const CloudHeader& header() const { return header_; }
@@ -53,6 +52,10 @@ class Resident {
   // The device must have finished building it.
   void keep(KeptSurface surface);
 
+  // The same for the tree of all its points. The first one kept lasts as long as the cloud.
+  std::shared_ptr<const KeptTree> tree() const;
+  void keep(std::shared_ptr<const KeptTree> tree);
+
  private:
   const gpu::Cloud cloud_;
   const CloudHeader header_;
@@ -60,6 +63,7 @@ class Resident {
 
   mutable std::mutex mutex_;
   std::deque<std::shared_ptr<const KeptSurface>> surfaces_;
+  std::shared_ptr<const KeptTree> tree_;
 };
 
 }  // namespace pointserve::server

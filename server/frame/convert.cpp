@@ -1,5 +1,7 @@
 #include "server/frame/convert.hpp"
 
+#include <google/protobuf/util/time_util.h>
+
 #include <algorithm>
 
 #include "gpu/runtime/error.hpp"
@@ -7,9 +9,42 @@
 namespace pointserve::server {
 namespace {
 
+using google::protobuf::util::TimeUtil;
+
 constexpr double kMaxFrameIdLength = 1024;
 
+// By TimeUnit, from its first.
+constexpr std::array kUnitSeconds{1.0, 1e-3, 1e-6, 1e-9};
+
+gpu::PointTime to_point_time(const v1::PointTime& time) {
+  if (time.unit() <= 0 || !v1::TimeUnit_IsValid(time.unit()) || time.base() <= 0 ||
+      !v1::TimeBase_IsValid(time.base())) {
+    throw invalid("time must have its field, its unit and its base");
+  }
+  return {time.field(), kUnitSeconds[time.unit() - 1], time.base() == v1::TIME_BASE_ABSOLUTE,
+          time.offset()};
+}
+
+void describe(const gpu::PointTime& time, v1::PointTime& message) {
+  message.set_field(time.field);
+  message.set_unit(static_cast<v1::TimeUnit>(std::ranges::find(kUnitSeconds, time.unit) -
+                                             kUnitSeconds.begin() + 1));
+  message.set_base(time.absolute ? v1::TIME_BASE_ABSOLUTE : v1::TIME_BASE_STAMP);
+  message.set_offset(time.offset);
+}
+
 }  // namespace
+
+gpu::Pose to_pose(const v1::Pose& pose, const char* name) {
+  return gpu::pose_from_matrix(std::span(pose.matrix().data(), pose.matrix().size()), name);
+}
+
+gpu::Stamp to_stamp(const google::protobuf::Timestamp& stamp) {
+  gpu::require_between("a stamp's seconds", static_cast<double>(stamp.seconds()),
+                       -gpu::kLatestSecond, gpu::kLatestSecond);
+  gpu::require_between("a stamp's nanos", stamp.nanos(), 0, 999'999'999);
+  return TimeUtil::TimestampToNanoseconds(stamp);
+}
 
 gpu::CloudShape shape_of(const v1::PointCloud& cloud) {
   std::vector<gpu::Field> fields;
@@ -18,19 +53,19 @@ gpu::CloudShape shape_of(const v1::PointCloud& cloud) {
     fields.push_back({field.name(), static_cast<gpu::ScalarType>(field.type()), field.offset(),
                       std::max(field.count(), 1U)});
   }
-  return {gpu::Layout(std::move(fields), cloud.point_step()), cloud.width(),
-          std::max(cloud.height(), 1U), cloud.row_step(), to_vector(cloud.origin())};
+  gpu::CloudShape shape{gpu::Layout(std::move(fields), cloud.point_step()), cloud.width(),
+                        std::max(cloud.height(), 1U), cloud.row_step(), to_vector(cloud.origin())};
+  if (cloud.has_stamp()) shape.stamp = to_stamp(cloud.stamp());
+  if (cloud.has_time()) shape.point_time = to_point_time(cloud.time());
+  return shape;
 }
 
 CloudHeader header_of(const v1::PointCloud& cloud) {
   gpu::require_between("the length of frame_id", cloud.frame_id().size(), 0, kMaxFrameIdLength);
-  CloudHeader header{cloud.frame_id()};
-  if (cloud.has_stamp()) header.stamp = {cloud.stamp().seconds(), cloud.stamp().nanos()};
-  return header;
+  return {cloud.frame_id()};
 }
 
-void describe(const gpu::Cloud& cloud, std::uint32_t points, const CloudHeader& header,
-              v1::PointCloud& message) {
+void describe(const gpu::Cloud& cloud, const CloudHeader& header, v1::PointCloud& message) {
   for (const gpu::Field& field : cloud.layout.fields()) {
     v1::PointField& described = *message.add_fields();
     described.set_name(field.name);
@@ -39,18 +74,19 @@ void describe(const gpu::Cloud& cloud, std::uint32_t points, const CloudHeader& 
     described.set_count(field.count);
   }
   message.set_point_step(cloud.layout.stride());
-  message.set_width(points);
+  message.set_width(cloud.size.capacity());
   message.set_height(1);
   message.set_frame_id(header.frame_id);
-  if (header.stamp) {
-    message.mutable_stamp()->set_seconds(header.stamp->seconds);
-    message.mutable_stamp()->set_nanos(header.stamp->nanos);
-  }
-  if (cloud.origin != gpu::Vec3d{}) {
-    message.mutable_origin()->set_x(cloud.origin.x);
-    message.mutable_origin()->set_y(cloud.origin.y);
-    message.mutable_origin()->set_z(cloud.origin.z);
-  }
+  if (cloud.time.stamp)
+    *message.mutable_stamp() = TimeUtil::NanosecondsToTimestamp(*cloud.time.stamp);
+  if (cloud.time.points) describe(*cloud.time.points, *message.mutable_time());
+  if (cloud.origin != gpu::Vec3d{}) describe(cloud.origin, *message.mutable_origin());
+}
+
+void describe(gpu::Vec3d vector, v1::Vector3& message) {
+  message.set_x(vector.x);
+  message.set_y(vector.y);
+  message.set_z(vector.z);
 }
 
 void describe(const Error& error, v1::Outcome& outcome) {

@@ -41,6 +41,7 @@ Outlet::Outlet(const v1::Delivery& delivery, const Caller& caller) : delivery_(d
 void Outlet::send(gpu::Executor& executor, const std::vector<DeviceArray>& arrays) {
   const bool shared = delivery_.mode() == v1::DELIVERY_MODE_SHARED;
   placed_.clear();
+  arrays_ = arrays;
   if (!shared && delivery_.mode() != v1::DELIVERY_MODE_INLINE) return;
 
   std::span<std::byte> rest = region_.device;
@@ -86,6 +87,23 @@ void Outlet::describe(const gpu::Executor& executor, std::size_t index, v1::Buff
   }
 }
 
+void Outlet::describe_list(const gpu::Executor& executor, std::size_t index, v1::ScalarType type,
+                           v1::Tensor& tensor, Parcel& parcel) const {
+  tensor.set_type(type);
+  tensor.add_shape(executor.read(arrays_[index].count));
+  describe(executor, index, *tensor.mutable_buffer(), parcel);
+}
+
+void require_apart(const v1::Delivery& first, const v1::Delivery& second) {
+  if (first.mode() != v1::DELIVERY_MODE_SHARED || second.mode() != v1::DELIVERY_MODE_SHARED) return;
+  const v1::SharedRegion& a = first.region();
+  const v1::SharedRegion& b = second.region();
+  if (a.lease() == b.lease() && a.offset() < b.offset() + b.size() &&
+      b.offset() < a.offset() + a.size()) {
+    throw invalid("two outputs' shared regions overlap; give each its own");
+  }
+}
+
 CloudOutlet::CloudOutlet(const v1::Delivery& delivery, const Caller& caller, ResidentStore& store)
     : caller_(caller), store_(store) {
   if (delivery.mode() != v1::DELIVERY_MODE_RESIDENT) outlet_.emplace(delivery, caller);
@@ -103,14 +121,13 @@ void CloudOutlet::send(gpu::Executor& executor, const gpu::Cloud& cloud,
 }
 
 void CloudOutlet::describe(const gpu::Executor& executor, v1::PointCloud& message, Parcel& parcel) {
-  const gpu::Cloud& cloud = sent_.get();
-  const std::uint32_t points = executor.read(cloud.size);
-  server::describe(cloud, points, sent_.header, message);
+  const gpu::Cloud cloud = sent_.get().settled(executor);
+  server::describe(cloud, sent_.header, message);
   if (outlet_) {
     outlet_->describe(executor, 0, *message.mutable_buffer(), parcel);
   } else {
-    message.mutable_buffer()->set_handle(parcel.publish(
-        std::make_shared<Resident>(cloud, points, sent_.header, *std::move(storage_))));
+    message.mutable_buffer()->set_handle(
+        parcel.publish(std::make_shared<Resident>(cloud, sent_.header, *std::move(storage_))));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pointserve/v1/tensor.pb.h"
 #include "server/frame/inputs.hpp"
 #include "server/frame/parcel.hpp"
 
@@ -27,6 +28,9 @@ class Outlet {
   // Makes `buffer` refer to the array with this index.
   void describe(const gpu::Executor& executor, std::size_t index, v1::Buffer& buffer,
                 Parcel& parcel) const;
+  // The same for a tensor of one dimension, with its type and shape.
+  void describe_list(const gpu::Executor& executor, std::size_t index, v1::ScalarType type,
+                     v1::Tensor& tensor, Parcel& parcel) const;
 
  private:
   struct Placed {
@@ -38,8 +42,18 @@ class Outlet {
 
   const v1::Delivery& delivery_;
   SharedBytes region_;
+  std::vector<DeviceArray> arrays_;
   std::vector<Placed> placed_;
 };
+
+// For an output that is computed only if it is asked for.
+inline bool is_wanted(const v1::Delivery& delivery) {
+  return delivery.mode() != v1::DELIVERY_MODE_UNSPECIFIED &&
+         delivery.mode() != v1::DELIVERY_MODE_NONE;
+}
+
+// Throws if two checked deliveries would write to the same shared bytes.
+void require_apart(const v1::Delivery& first, const v1::Delivery& second);
 
 // An outlet for a cloud, which can also stay on the device.
 class CloudOutlet {

@@ -1,79 +1,127 @@
-#include <fmt/core.h>
-
+#include "gpu/cloud/convert.hpp"
 #include "gpu/filters/chain.hpp"
-#include "server/core/error.hpp"
+#include "gpu/filters/merge.hpp"
+#include "server/frame/convert.hpp"
 #include "server/operations/operation.hpp"
+#include "server/operations/steps.hpp"
 
 namespace pointserve::server {
 namespace {
 
-gpu::Step to_step(const v1::PassThrough& step) {
-  return gpu::PassThrough{.field = step.field(),
-                          .min = step.has_min() ? step.min() : -gpu::kUnbounded,
-                          .max = step.has_max() ? step.max() : gpu::kUnbounded,
-                          .invert = step.invert()};
-}
+constexpr double kDefaultMaxSkew = 0.2;
 
-gpu::Step to_step(const v1::VoxelGrid& step) {
-  return gpu::VoxelGrid{.leaf = step.leaf(), .min_points = step.min_points()};
-}
-
-gpu::Step to_step(const v1::Step& step) {
-  switch (step.kind_case()) {
-    case v1::Step::kPassThrough:
-      return to_step(step.pass_through());
-    case v1::Step::kVoxelGrid:
-      return to_step(step.voxel_grid());
-    case v1::Step::KIND_NOT_SET:
-      break;
+// A list of steps, and a sensor's pose if there is one.
+class Chain {
+ public:
+  explicit Chain(const Steps& steps, const v1::Pose* pose = nullptr)
+      : messages_(steps), steps_(to_steps(steps)) {
+    if (pose != nullptr) steps_.emplace_back(gpu::SensorPose{to_pose(*pose, "pose")});
   }
-  throw invalid("steps: one is empty, or of a kind that this server does not know");
-}
 
-const v1::CloudSource& only_input(const v1::FilterRequest& request) {
-  if (request.inputs_size() == 1) return request.inputs(0).cloud();
-  throw invalid(fmt::format("inputs has {} clouds; give exactly one", request.inputs_size()));
-}
+  gpu::Cloud issue(gpu::Executor& executor, const gpu::Cloud& cloud) {
+    gpu::Filtered filtered = gpu::filter(executor, cloud, steps_);
+    reports_ = std::move(filtered.reports);
+    return std::move(filtered.cloud);
+  }
+
+  void report(const gpu::Executor& executor,
+              google::protobuf::RepeatedPtrField<v1::StepReport>& to) const {
+    for (int i = 0; std::cmp_less(i, reports_.size()); ++i) {
+      v1::StepReport& report = *to.Add();
+      report.set_step(
+          i < messages_.size()
+              ? v1::Step::descriptor()->FindFieldByNumber(messages_[i].kind_case())->name()
+              : "pose");
+      describe(reports_[i](executor), report);
+    }
+  }
+
+ private:
+  const Steps& messages_;
+  std::vector<gpu::Step> steps_;
+  std::vector<gpu::Pending<gpu::StepReport>> reports_;
+};
+
+struct Sensor {
+  std::string name;
+  const FrameCloud& input;
+  Chain chain;
+};
 
 class Filter final : public Operation {
  public:
   Filter(const v1::FilterRequest& request, const Context& context)
       : request_(request),
-        input_(context.cloud("inputs[0]", only_input(request))),
+        common_(request.steps()),
         outlet_(context.cloud_outlet("delivery", request.delivery())) {
-    for (const v1::Step& step : request.steps()) steps_.push_back(to_step(step));
+    gpu::require_between("the number of inputs", request.inputs_size(), 1, gpu::kMaxMergedClouds);
+    for (const v1::FilterInput& input : request.inputs()) {
+      const std::string name = "inputs[" + std::to_string(sensors_.size()) + "]";
+      const v1::Pose* pose = input.has_pose() ? &input.pose() : nullptr;
+      sensors_.push_back({name, context.cloud(name.c_str(), input.cloud()),
+                          within(name, [&] { return Chain(input.steps(), pose); })});
+    }
+    if (is_wanted(request.indices())) {
+      within("indices", [&] { indices_.emplace(request.indices(), context.caller); });
+      require_apart(request.delivery(), request.indices());
+    }
   }
 
   void issue(gpu::Executor& executor) override {
-    gpu::Filtered filtered = gpu::filter(executor, input_.get(), steps_);
-    outlet_.send(executor, filtered.cloud, input_.header);
-    output_ = {filtered.cloud, input_.header};
-    reports_ = std::move(filtered.reports);
+    gpu::Cloud cloud = common_.issue(executor, merge_sensors(executor));
+    if (indices_)
+      indices_->send(executor,
+                     {{gpu::input_indices(executor, cloud), cloud.size, sizeof(std::uint32_t)}});
+    if (!request_.fields().empty()) {
+      const std::vector<std::string> names(request_.fields().begin(), request_.fields().end());
+      cloud = gpu::select_fields(executor, cloud, names);
+    }
+    outlet_.send(executor, cloud, header());
+    output_ = {std::move(cloud), header()};
   }
 
   void report(const gpu::Executor& executor, v1::OperationResult& result, Parcel& parcel) override {
     v1::FilterResponse& response = *result.mutable_filter();
-    for (int i = 0; i < request_.steps_size(); ++i) {
-      const gpu::StepReport counts = reports_[i](executor);
-      v1::StepReport& step = *response.add_steps();
-      const int kind = request_.steps(i).kind_case();
-      step.set_step(v1::Step::descriptor()->FindFieldByNumber(kind)->name());
-      step.set_points_in(counts.points_in);
-      step.set_points_out(counts.points_out);
-      step.set_non_finite(counts.non_finite);
-    }
+    for (const Sensor& sensor : sensors_)
+      sensor.chain.report(executor, *response.add_inputs()->mutable_steps());
+    common_.report(executor, *response.mutable_steps());
+    if (indices_)
+      indices_->describe_list(executor, 0, v1::SCALAR_TYPE_UINT32, *response.mutable_indices(),
+                              parcel);
     outlet_.describe(executor, *response.mutable_cloud(), parcel);
   }
 
   const FrameCloud* output() const override { return &output_; }
 
  private:
+  gpu::Cloud merge_sensors(gpu::Executor& executor) {
+    std::vector<gpu::MergeInput> parts;
+    for (Sensor& sensor : sensors_) {
+      gpu::Cloud cloud = sensor.input.get();
+      cloud.lineage.tracks_input_index = indices_.has_value();
+      cloud.lineage.input_index = nullptr;
+      parts.push_back(
+          {within(sensor.name, [&] { return sensor.chain.issue(executor, cloud); }), cloud.size});
+    }
+    if (parts.size() == 1) return std::move(parts[0].cloud);
+    return gpu::merge(executor, parts,
+                      request_.has_max_skew() ? request_.max_skew() : kDefaultMaxSkew);
+  }
+
+  // An input that has no pose is in the common frame already, and so names it.
+  CloudHeader header() const {
+    for (int i = 0; i < request_.inputs_size(); ++i) {
+      if (!request_.inputs(i).has_pose()) return sensors_[i].input.header;
+    }
+    return {};
+  }
+
   const v1::FilterRequest& request_;
-  const FrameCloud& input_;
+  std::vector<Sensor> sensors_;
+  Chain common_;
   CloudOutlet outlet_;
-  std::vector<gpu::Step> steps_;
+  std::optional<Outlet> indices_;
   FrameCloud output_;
-  std::vector<gpu::Pending<gpu::StepReport>> reports_;
 };
 
 }  // namespace

@@ -16,6 +16,8 @@ std::unique_ptr<Operation> make_operation(const v1::Operation& request, const Co
   switch (request.kind_case()) {
     case v1::Operation::kFilter:
       return adapt(request.filter(), context);
+    case v1::Operation::kSearch:
+      return adapt(request.search(), context);
     case v1::Operation::kRegistration:
       return adapt(request.registration(), context);
     case v1::Operation::kInfer:

@@ -41,6 +41,7 @@ std::unique_ptr<Operation> make_operation(const v1::Operation& request, const Co
 
 // One for each kind, in a file of its own.
 std::unique_ptr<Operation> adapt(const v1::FilterRequest& request, const Context& context);
+std::unique_ptr<Operation> adapt(const v1::SearchRequest& request, const Context& context);
 std::unique_ptr<Operation> adapt(const v1::RegisterRequest& request, const Context& context);
 std::unique_ptr<Operation> adapt(const v1::InferRequest& request, const Context& context);
 

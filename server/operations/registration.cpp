@@ -92,7 +92,7 @@ class Registration final : public Operation {
     if (aligned_) {
       aligned_->send(executor,
                      gpu::aligned_cloud(executor, registration, source.cloud, target.cloud),
-                     {target_.input().header.frame_id, source_.input().header.stamp});
+                     {target_.input().header.frame_id});
     }
   }
 

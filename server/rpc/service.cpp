@@ -9,8 +9,11 @@ namespace {
 
 using Message = google::protobuf::Message;
 using Generated = v1::PointService;
-using RawService = Generated::WithRawCallbackMethod_Run<Generated::WithRawCallbackMethod_Stream<
-    Generated::WithRawCallbackMethod_Filter<Generated::WithRawCallbackMethod_Register<
+template <class Base>
+using FilterMethods =
+    Generated::WithRawCallbackMethod_Filter<Generated::WithRawCallbackMethod_Search<Base>>;
+using RawService = Generated::WithRawCallbackMethod_Run<
+    Generated::WithRawCallbackMethod_Stream<FilterMethods<Generated::WithRawCallbackMethod_Register<
         Generated::WithRawCallbackMethod_Infer<Generated::WithRawCallbackMethod_Release<
             Generated::WithRawCallbackMethod_Status<Generated::Service>>>>>>>;
 
@@ -68,6 +71,11 @@ class Service final : public RawService {
         ->handle(run_plain<&v1::Operation::mutable_filter, &v1::OperationResult::release_filter>);
   }
 
+  Reactor* Search(Call* context, const Bytes* in, Bytes* out) override {
+    return unary(search_, context, in, out)
+        ->handle(run_plain<&v1::Operation::mutable_search, &v1::OperationResult::release_search>);
+  }
+
   Reactor* Register(Call* context, const Bytes* in, Bytes* out) override {
     return unary(register_, context, in, out)
         ->handle(run_plain<&v1::Operation::mutable_registration,
@@ -104,6 +112,7 @@ class Service final : public RawService {
   const Metrics::CallRecorder run_ = backend_.metrics.call_recorder("Run");
   const Metrics::CallRecorder stream_ = backend_.metrics.call_recorder("Stream");
   const Metrics::CallRecorder filter_ = backend_.metrics.call_recorder("Filter");
+  const Metrics::CallRecorder search_ = backend_.metrics.call_recorder("Search");
   const Metrics::CallRecorder register_ = backend_.metrics.call_recorder("Register");
   const Metrics::CallRecorder infer_ = backend_.metrics.call_recorder("Infer");
   const Metrics::CallRecorder release_ = backend_.metrics.call_recorder("Release");

@@ -2,6 +2,10 @@ pointserve_test(engine_test
   SOURCES
     cloud/cloud_test.cpp
     engine_test.cpp
+    filters/chain_test.cpp
+    filters/motion_test.cpp
+    filters/neighborhood_test.cpp
+    filters/pcl_test.cpp
     filters/pointwise_test.cpp
     filters/voxel_grid_test.cpp
     host_cloud.cpp
@@ -13,8 +17,9 @@ pointserve_test(engine_test
     registration/registration_test.cpp
     runtime/memory_test.cpp
     search/nearest_test.cpp
+    segmentation/segmentation_test.cpp
     sparse/inference_test.cpp
     sparse/reference.cpp
-  LIBRARIES pointserve_engine pointserve_io pointserve_sim Eigen3::Eigen)
+  LIBRARIES pcl_peer pointserve_engine pointserve_io pointserve_sim Eigen3::Eigen)
 # References must round as the engine does.
 target_compile_options(engine_test PRIVATE -O1 -ffp-contract=off -Wno-sign-compare)

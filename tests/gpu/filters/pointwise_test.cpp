@@ -72,6 +72,15 @@ TEST_P(PassThroughTest, RandomChainsKeepWholeRowsInOrder) {
   }
 }
 
+TEST_P(PassThroughTest, BoxesAndRangesAreInclusiveToo) {
+  const HostCloud cloud = cloud_of({{0.1, 0, 0}, {0, 0.3, 0}, {3, 4, 0}, {3, 4, 0.1}});
+  EXPECT_EQ(run(cloud, {Range{0.3, 5}}).cloud.bytes, cloud.subset({1, 2}).bytes);
+  EXPECT_EQ(run(cloud, {Range{0.3, 5, true}}).cloud.bytes, cloud.subset({0, 3}).bytes);
+  EXPECT_EQ(run(cloud, {CropBox{{0.1, 0, 0}, {3, 4, 0}}}).cloud.bytes, cloud.subset({0, 2}).bytes);
+  EXPECT_EQ(run(cloud, {CropBox{{0.1, 0, 0}, {3, 4, 0}, true}}).cloud.bytes,
+            cloud.subset({1, 3}).bytes);
+}
+
 TEST_P(PassThroughTest, RefusesBadParameters) {
   const HostCloud cloud = cloud_of({{1, 2, 3}});
   EXPECT_REFUSED(run(cloud, {PassThrough{"w"}}), "no field 'w'; its fields are: x, y, z");

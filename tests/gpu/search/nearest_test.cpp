@@ -1,6 +1,7 @@
 #include "gpu/search/nearest.hpp"
 
 #include "gpu/search/hilbert.hpp"
+#include "gpu/search/query.hpp"
 #include "tests/gpu/engine_test.hpp"
 
 namespace pointserve::gpu {
@@ -62,7 +63,7 @@ INSTANTIATE_ON_EVERY_EXECUTOR(NearestTest);
 TEST_P(NearestTest, EqualsBruteForceAtEveryHeightOfTree) {
   for (const size_t size : {0, 1, 5, 32, 33, 1024, 1025, 40000}) {
     const std::vector<Vec3d> points = clumpy_points(random_, size);
-    for (const uint32_t k : {1, 7, 32}) expect_exact(points, k);
+    for (const uint32_t k : {1, 7, 32, 75}) expect_exact(points, k);
     expect_exact(points, 1, 0.25F);
     expect_exact(points, 20, 0.25F);
   }
@@ -75,6 +76,7 @@ TEST_P(NearestTest, TiesGoToTheLowerIndex) {
   std::ranges::shuffle(points, random_);
   expect_exact(points, 1);
   expect_exact(points, 20);
+  expect_exact(points, 100);
 }
 
 TEST_P(NearestTest, StrayPointsAreFoundAndSpoilNothing) {
@@ -82,6 +84,68 @@ TEST_P(NearestTest, StrayPointsAreFoundAndSpoilNothing) {
   points.insert(points.end(), {{1e30, 0, 0}, {9e3, -1e4, 0}, {-3e38, 3e38, 0}});
   expect_exact(points, 10);
   expect_exact({{1e30, 0, 0}, {0, 0, 0}, {-1e30, 0, 0}}, 4);
+}
+
+class QueryTest : public EngineTest {
+ protected:
+  void expect_exact(const std::vector<Vec3d>& points, const std::vector<Vec3d>& queries,
+                    const QueryOptions& options) {
+    next_request();
+    const Cloud cloud = upload(cloud_of(points));
+    Query query(executor(), build_point_tree(executor(), cloud), {}, upload(cloud_of(queries)),
+                options);
+    do executor().finish();
+    while (query.rerun_if_needed(executor()));
+    const QueryAnswer& answer = query.answer();
+    const std::vector<uint32_t> offsets = download(answer.offsets, answer.offset_count);
+    const std::vector<uint32_t> indices = download(answer.indices, answer.pairs);
+    const std::vector<float> distances = download(answer.distances, answer.pairs);
+    ASSERT_EQ(offsets.size(), queries.size() + 1);
+    ASSERT_EQ(offsets.back(), indices.size());
+
+    const auto reach =
+        static_cast<float>(options.radius ? *options.radius * *options.radius : INFINITY);
+    for (size_t q = 0; q < queries.size(); q += 1 + queries.size() / 100) {
+      std::vector<uint32_t> expected = brute_force(
+          points, queries[q].as<float>(), options.neighbors.value_or(points.size()), reach);
+      std::erase(expected, kNoIndex);
+      ASSERT_TRUE(std::ranges::equal(
+          expected, std::span(indices).subspan(offsets[q], offsets[q + 1] - offsets[q])))
+          << "query " << q;
+      for (uint32_t pair = offsets[q]; pair < offsets[q + 1]; ++pair) {
+        ASSERT_FLOAT_EQ(distances[pair],
+                        norm(points[indices[pair]].as<float>() - queries[q].as<float>()));
+      }
+    }
+  }
+};
+INSTANTIATE_ON_EVERY_EXECUTOR(QueryTest);
+
+TEST_P(QueryTest, EqualsBruteForce) {
+  std::mt19937 random(1);
+  for (const size_t size : {0, 3, 1100}) {
+    std::vector<Vec3d> points = clumpy_points(random, size);
+    std::vector<Vec3d> queries = points;
+    for (size_t i = 0; i < size; i += 5) points[i].y = NAN;
+    if (size > 0) queries[0].x = NAN;
+    for (const QueryOptions& options : {QueryOptions{1}, {8}, {40, 0.5}, {{}, 0.5}, {{}, 0.0}}) {
+      expect_exact(points, queries, options);
+    }
+  }
+  expect_exact({}, {{1, 2, 3}}, {4});
+}
+
+TEST_P(QueryTest, ARadiusIsNeverTruncated) {
+  const std::vector<Vec3d> heap(1100);
+  expect_exact(heap, heap, {.radius = 1});
+}
+
+TEST_P(QueryTest, RefusesWhatItCannotAnswer) {
+  EXPECT_REFUSED(expect_exact({}, {}, {}), "give neighbors, radius or both");
+  EXPECT_REFUSED(expect_exact({}, {}, {0}), "neighbors is 0");
+  EXPECT_REFUSED(expect_exact({}, {}, {.radius = -1}), "radius is -1");
+  const std::vector<Vec3d> heap(200000);
+  EXPECT_THROW(expect_exact(heap, heap, {.radius = 1}), LimitExceeded);
 }
 
 }  // namespace

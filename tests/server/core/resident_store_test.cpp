@@ -45,8 +45,9 @@ class ResidentStoreTest : public testing::Test {
   // Of 12 bytes a point, with room at first for 100 of them.
   std::string add(const std::string& client, std::uint32_t points = 100) {
     const gpu::Cloud kind{gpu::Layout::xyz()};
-    return store_.add(
-        std::make_shared<Resident>(kind, points, CloudHeader(), store_.allot(client, 1200)), now_);
+    return store_.add(std::make_shared<Resident>(kind.with(nullptr, gpu::Count(points)),
+                                                 CloudHeader(), store_.allot(client, 1200)),
+                      now_);
   }
 
   bool keep_surface(Resident& resident, double leaf, std::size_t bytes = 100) {
