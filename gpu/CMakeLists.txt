@@ -62,6 +62,7 @@ pointserve_kernel_sources(pointserve_engine
   segmentation/clusters.cpp
   segmentation/components.cpp
   segmentation/plane.cpp
+  segmentation/ransac.cpp
   sparse/convolution.cpp
   sparse/features.cpp
   sparse/sites.cpp

@@ -10,7 +10,7 @@ Interval interval_for(ScalarType type, double min, double max, double origin = 0
     throw InvalidArgument("min " + show(min) + " must not be above max " + show(max));
   }
   const auto stored = [&](double bound) -> double {
-    return type == ScalarType::kFloat32 ? static_cast<float>(bound - origin) : bound - origin;
+    return type == ScalarType::kFloat32 ? round_to_float32(bound - origin) : bound - origin;
   };
   return {stored(min), stored(max)};
 }

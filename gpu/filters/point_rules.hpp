@@ -10,6 +10,14 @@
 
 namespace pointserve::gpu {
 
+POINTSERVE_HD double round_to_float32(double value) {
+  auto bits = bits_as<uint32_t>(static_cast<float>(value));
+#ifndef __CUDA_ARCH__
+  asm("" : "+r"(bits));  // GCC 12's vectoriser drops a narrowing that is widened again.
+#endif
+  return bits_as<float>(bits);
+}
+
 // A point on its way through the rules. Each rule may move it, and says whether it stays.
 struct PassingPoint {
   const std::byte* row;
@@ -19,7 +27,7 @@ struct PassingPoint {
 
   // To the cloud's precision, so that fusing steps changes no result.
   POINTSERVE_HD double rounded(double value) const {
-    return float64 ? value : static_cast<float>(value);
+    return float64 ? value : round_to_float32(value);
   }
   POINTSERVE_HD Vec3d rounded(Vec3d v) const { return {rounded(v.x), rounded(v.y), rounded(v.z)}; }
 
@@ -77,7 +85,7 @@ struct RangeRule {
 
   POINTSERVE_HD bool operator()(const PassingPoint& point) const {
     const double distance = norm(point.position + origin);
-    return interval.holds(in_float32 ? static_cast<float>(distance) : distance) != invert;
+    return interval.holds(in_float32 ? round_to_float32(distance) : distance) != invert;
   }
 };
 

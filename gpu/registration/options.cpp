@@ -9,7 +9,7 @@ namespace {
 using Kind = RobustKernel::Kind;
 
 // Lengths are squared, and more, in float32.
-void require_length(const char* name, double value) {
+void require_solver_length(const char* name, double value) {
   require_positive(name, value);
   require_between(name, value, 1e-9, 1e9);
 }
@@ -54,9 +54,9 @@ double RegistrationOptions::cell_edge() const {
 void RegistrationOptions::check() const {
   require_between("leaf", leaf, 0, 1e30);
   require_between("neighbors", neighbors, 4, 32);
-  require_length("max_distance", reach());
-  if (resolution) require_length("resolution", *resolution);
-  if (kernel_scale) require_length("kernel_scale", *kernel_scale);
+  require_solver_length("max_distance", reach());
+  if (resolution) require_solver_length("resolution", *resolution);
+  if (kernel_scale) require_solver_length("kernel_scale", *kernel_scale);
   require_between("max_iterations", max_iterations, 1, 1000);
   if (tolerance) require_between("tolerance", *tolerance, 0, 1);
   require_between("min_overlap", min_overlap, 0, 1);

@@ -5,13 +5,6 @@
 
 namespace pointserve::gpu {
 
-// The inverse of rotation_by(), for less than half a turn.
-POINTSERVE_HD Vec3d turn_of(const Mat3<double>& r) {
-  const Vec3d axis = Vec3d{r.z.y - r.y.z, r.x.z - r.z.x, r.y.x - r.x.y} / 2;
-  const double sine = norm(axis);
-  return sine > 0 ? axis * (std::atan2(sine, (r.x.x + r.y.y + r.z.z - 1) / 2) / sine) : axis;
-}
-
 // A small motion: a rotation about a pivot, in radians, and then a translation.
 struct Twist {
   double at[6] = {};

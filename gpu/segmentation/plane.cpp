@@ -1,5 +1,6 @@
-// RANSAC scores its planes on a sample of the points, which makes many of them cheap at any size of
-// cloud. The winner is then refitted to all its inliers, several times, and the best refit is kept.
+// RANSAC's plane is refitted to its inliers by least squares. That settles near the plane with the
+// most inliers, but seldom on it. So it is nudged in several ways, each variant is refitted once
+// more, and the one with the most inliers wins. On a clean plane they all come back to one fit.
 
 #include "gpu/cloud/subset.hpp"
 #include "gpu/filters/steps.hpp"
@@ -8,161 +9,142 @@
 #include "gpu/primitives/reduce.hpp"
 #include "gpu/primitives/select.hpp"
 #include "gpu/runtime/error.hpp"
+#include "gpu/segmentation/ransac.hpp"
 
 namespace pointserve::gpu {
 namespace {
 
 constexpr uint32_t kPlanesPerIteration = 8;
-constexpr uint32_t kSampleChunks = 64;
-constexpr uint32_t kChunk = 128;
-constexpr uint32_t kRefits = 3;
-
-// In local coordinates. No point is near one whose normal is NaN.
-struct Flat {
-  Vec3f point;
-  Vec3f normal{NAN, NAN, NAN};
-
-  POINTSERVE_HD bool holds(Vec3f other, float threshold) const {
-    return std::abs(dot(normal, other - point)) < threshold;
-  }
-};
+constexpr uint32_t kRefits = 2;
+constexpr uint32_t kVariants = 32;
 
 struct Fit {
-  Flat next;  // To be counted, and refitted.
-  Flat best;
-  uint32_t inliers = 0;
+  Flat plane;
+  Sym3<double> covariance;  // Of its inliers.
 };
 
-struct alignas(16) SampleChunk {
-  float x[kChunk], y[kChunk], z[kChunk];
-};
+// Of a plane's inliers, about its point.
+struct Moments {
+  Vec3d sum;
+  Sym3<double> squares;
+  uint32_t count = 0;
 
-struct TakeSample {
-  Rows rows;
-  Count count;
-  SampleChunk* chunks;
-
-  POINTSERVE_HD void operator()(uint32_t s) const {
-    const uint32_t size = count.get();
-    const uint32_t i = size > kSampleChunks * kChunk ? spread_index(s, size) : s;
-    const Vec3f point = i < size ? rows.local(i) : Vec3f{NAN, NAN, NAN};
-    SampleChunk& chunk = chunks[s / kChunk];
-    chunk.x[s % kChunk] = point.x;
-    chunk.y[s % kChunk] = point.y;
-    chunk.z[s % kChunk] = point.z;
-  }
-};
-
-struct DrawPlane {
-  Rows rows;
-  Count count;
-  uint64_t seed;
-  Flat* planes;
-  uint32_t* scores;
-
-  POINTSERVE_HD void operator()(uint32_t p) const {
-    scores[p] = 0;
-    planes[p] = {};
-    const uint32_t size = count.get();
-    constexpr uint32_t kTries = 16;  // Equal and collinear points span no plane.
-    for (uint32_t draw = 3 * kTries * p; size >= 3 && draw < 3 * kTries * (p + 1); draw += 3) {
-      const Vec3f a = pick(draw, size);
-      const Vec3d u = (pick(draw + 1, size) - a).as<double>();
-      const Vec3d v = (pick(draw + 2, size) - a).as<double>();
-      const Vec3d normal = cross(u, v);
-      if (squared_norm(normal) > 1e-10 * squared_norm(u) * squared_norm(v)) {
-        planes[p] = {a, (normal / norm(normal)).as<float>()};
-        return;
-      }
-    }
+  POINTSERVE_HD void merge(const Moments& other) {
+    sum = sum + other.sum;
+    squares = squares + other.squares;
+    count += other.count;
   }
 
-  POINTSERVE_HD Vec3f pick(uint32_t draw, uint32_t size) const {
-    return rows.local((mix(mix(seed) + draw) >> 32) * size >> 32);
+  POINTSERVE_HD void add(const Flat& plane, float threshold, Vec3f point) {
+    const bool inlier = plane.holds(point, threshold);
+    const Vec3d offset = (inlier ? point - plane.point : Vec3f{}).as<double>();
+    merge({offset, Sym3<double>::outer(offset), inlier ? 1U : 0U});
   }
 
-  // SplitMix64's output function.
-  POINTSERVE_HD static uint64_t mix(uint64_t value) {
-    value = (value + 1) * 0x9e3779b97f4a7c15;
-    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
-    value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
-    return value ^ (value >> 31);
-  }
-};
-
-struct ScorePlane {
-  const Flat* planes;
-  uint32_t plane_count;
-  const SampleChunk* chunks;
-  Count count;
-  float threshold;
-  uint32_t* scores;
-
-  POINTSERVE_HD void operator()(uint32_t item) const {
-    if (item / plane_count * kChunk >= count.get()) return;
-    const Flat plane = planes[item % plane_count];
-    const SampleChunk& chunk = chunks[item / plane_count];
-    uint32_t score = 0;
-    POINTSERVE_UNROLL_BY(32)
-    for (uint32_t k = 0; k < kChunk; ++k) {
-      score += plane.holds({chunk.x[k], chunk.y[k], chunk.z[k]}, threshold) ? 1 : 0;
-    }
-    atomic_add(scores + item % plane_count, score);
-  }
-};
-
-struct ChoosePlane {
-  struct Value {
-    uint64_t rank = 0;  // The score, then the earlier plane.
-
-    POINTSERVE_HD void merge(const Value& other) { rank = greater(rank, other.rank); }
-  };
-
-  const Flat* planes;
-  const uint32_t* scores;
-  Fit* fit;
-
-  POINTSERVE_HD void add(Value& best, uint32_t p) const {
-    if (is_finite(planes[p].normal)) best.merge({uint64_t{scores[p]} << 32 | ~p});
-  }
-  POINTSERVE_HD void finish(const Value& best) const {
-    if (best.rank != 0) fit->next = fit->best = planes[~static_cast<uint32_t>(best.rank)];
+  POINTSERVE_HD Fit refit(const Flat& plane) const {
+    if (count < 3) return {plane};
+    const Vec3d mean = sum / count;
+    const Sym3<double> covariance = squares * (1.0 / count) - Sym3<double>::outer(mean);
+    return {{(plane.point.as<double>() + mean).as<float>(),
+             smallest_eigenpair(covariance).vector.as<float>()},
+            covariance};
   }
 };
 
 struct Refit {
+  using Value = Moments;
+
+  Rows rows;
+  float threshold;
+  Fit* fit;
+
+  POINTSERVE_HD void add(Moments& inliers, uint32_t i) const {
+    inliers.add(fit->plane, threshold, rows.local(i));
+  }
+  POINTSERVE_HD void finish(const Moments& inliers) const { *fit = inliers.refit(fit->plane); }
+};
+
+// By coordinate, so that the CPU tests a point against several at once.
+struct alignas(16) VariantPlanes {
+  float point[3][kVariants];
+  float normal[3][kVariants];
+
+  POINTSERVE_HD Flat operator[](uint32_t v) const {
+    return {{point[0][v], point[1][v], point[2][v]}, {normal[0][v], normal[1][v], normal[2][v]}};
+  }
+};
+
+struct Variants {
+  Fit* fit;
+  PlaneSample sample;
+  float threshold;
+  Moments* partials;  // For each chunk of the sample, and variant.
+  VariantPlanes* planes;
+
+  // Raised and tilted, each by up to about the threshold.
+  POINTSERVE_HD Flat nudged(uint32_t v) const {
+    const auto draw = [v](uint32_t nth) { return random_word(v, nth) * 0x1p-31 - 1; };
+    const Vec3d normal = fit->plane.normal.as<double>();
+    const Vec3d along = cross(normal, Vec3d{draw(0), draw(1), draw(2)});
+    const double spread = std::sqrt(dot(along, fit->covariance * along));
+    const Vec3d tilted = normal + along * (spread > 0 ? 0.6 * threshold * draw(3) / spread : 0);
+    return {fit->plane.point + (normal * (threshold * draw(4))).as<float>(),
+            (tilted / norm(tilted)).as<float>()};
+  }
+};
+
+struct SumVariant : Variants {
+  POINTSERVE_HD void operator()(uint32_t item) const {
+    const Flat plane = nudged(item % kVariants);
+    const SampleChunk& chunk = sample.chunks[item / kVariants];
+    Moments inliers;
+    POINTSERVE_UNROLL_BY(16)
+    for (uint32_t k = 0; k < SampleChunk::kPoints; ++k) inliers.add(plane, threshold, chunk[k]);
+    partials[item] = inliers;
+  }
+};
+
+struct FitVariant : Variants {
+  POINTSERVE_HD void operator()(uint32_t v) const {
+    Moments inliers;
+    POINTSERVE_UNROLL_BY(8)
+    for (uint32_t chunk = 0; chunk < PlaneSample::kChunks; ++chunk)
+      inliers.merge(partials[chunk * kVariants + v]);
+    const Flat plane = v == 0 || inliers.count < 3 ? fit->plane : inliers.refit(nudged(v)).plane;
+    for (uint32_t axis = 0; axis < 3; ++axis) {
+      planes->point[axis][v] = plane.point[axis];
+      planes->normal[axis][v] = plane.normal[axis];
+    }
+  }
+};
+
+struct ChooseVariant : Variants {
   struct Value {
-    Vec3d sum;
-    Sym3<double> squares;
-    uint32_t count = 0;
+    uint32_t inliers[kVariants] = {};
 
     POINTSERVE_HD void merge(const Value& other) {
-      sum = sum + other.sum;
-      squares = squares + other.squares;
-      count += other.count;
+      POINTSERVE_UNROLL
+      for (uint32_t v = 0; v < kVariants; ++v) inliers[v] += other.inliers[v];
     }
   };
 
   Rows rows;
-  float threshold;
-  bool competes;  // RANSAC's own plane does not.
-  Fit* fit;
 
-  POINTSERVE_HD void add(Value& inliers, uint32_t i) const {
+  POINTSERVE_HD void add(Value& counts, uint32_t i) const {
     const Vec3f point = rows.local(i);
-    const Flat plane = fit->next;
-    if (!plane.holds(point, threshold)) return;
-    const Vec3d offset = (point - plane.point).as<double>();
-    inliers.merge({offset, Sym3<double>::outer(offset), 1});
+    POINTSERVE_UNROLL
+    for (uint32_t v = 0; v < kVariants; ++v)
+      counts.inliers[v] += (*planes)[v].holds(point, threshold) ? 1 : 0;
   }
 
-  POINTSERVE_HD void finish(const Value& inliers) const {
-    if (competes && inliers.count > fit->inliers) *fit = {fit->next, fit->next, inliers.count};
-    if (inliers.count < 3) return;
-    const Vec3d mean = inliers.sum / inliers.count;
-    const Sym3<double> scatter = inliers.squares - Sym3<double>::outer(mean) * inliers.count;
-    fit->next = {(fit->next.point.as<double>() + mean).as<float>(),
-                 smallest_eigenpair(scatter).vector.as<float>()};
+  POINTSERVE_HD void finish(const Value& counts) const {
+    uint32_t best = 0;
+    uint32_t most = 0;
+    POINTSERVE_UNROLL
+    for (uint32_t v = 0; v < kVariants; ++v) {
+      if (counts.inliers[v] > most) best = v, most = counts.inliers[v];
+    }
+    fit->plane = (*planes)[best];
   }
 };
 
@@ -173,7 +155,7 @@ struct KeepSide {
   PointCopier copy;
 
   POINTSERVE_HD bool keep(uint32_t i) const {
-    return fit->best.holds(copy.rows.local(i), threshold) == inliers;
+    return fit->plane.holds(copy.rows.local(i), threshold) == inliers;
   }
   POINTSERVE_HD void emit(uint32_t i, uint32_t rank) const { copy(i, rank); }
 };
@@ -196,20 +178,20 @@ Filtered apply(Executor& executor, const Cloud& cloud, const Plane& step) {
   const Subset subset(executor, cloud);
   const Scratch scratch(executor);
 
-  const Count draws(step.iterations * kPlanesPerIteration);
-  auto* planes = executor.allocate<Flat>(draws.capacity());
-  auto* scores = executor.allocate<uint32_t>(draws.capacity());
-  auto* chunks = executor.allocate<SampleChunk>(kSampleChunks);
   auto* fit = executor.variable<Fit>();
-  const Rows rows = cloud.rows();
-  for_each(executor, Count(kSampleChunks * kChunk), TakeSample{rows, cloud.size, chunks});
-  for_each(executor, draws, DrawPlane{rows, cloud.size, step.seed, planes, scores});
-  for_each(executor, draws.times(kSampleChunks),
-           ScorePlane{planes, draws.capacity(), chunks, cloud.size, threshold, scores});
-  reduce(executor, draws, ChoosePlane{planes, scores, fit});
-  for (uint32_t round = 0; round <= kRefits; ++round) {
-    reduce(executor, cloud.size, Refit{rows, threshold, round > 0, fit});
+  const PlaneSample sample = take_plane_sample(executor, cloud);
+  ransac(executor, cloud, sample, Count(size_t{step.iterations} * kPlanesPerIteration), threshold,
+         step.seed, &fit->plane);
+  for (uint32_t round = 0; round < kRefits; ++round) {
+    reduce(executor, cloud.size, Refit{cloud.rows(), threshold, fit});
   }
+
+  const Variants variants{fit, sample, threshold,
+                          executor.allocate<Moments>(kVariants * PlaneSample::kChunks),
+                          executor.allocate<VariantPlanes>(1)};
+  for_each(executor, Count(kVariants).times(PlaneSample::kChunks), SumVariant{variants});
+  for_each(executor, Count(kVariants), FitVariant{variants});
+  reduce(executor, cloud.size, ChooseVariant{variants, cloud.rows()});
   const Count kept =
       select(executor, cloud.size, KeepSide{fit, threshold, step.keep_inliers, subset.copier()});
 
@@ -218,7 +200,7 @@ Filtered apply(Executor& executor, const Cloud& cloud, const Plane& step) {
             sensor = cloud.sensor_position() + cloud.origin](const Executor& done) {
             StepReport report{done.read(all), done.read(kept)};
             report.detail = PlaneReport{
-                coefficients_of(done.read(fit).best, local_origin, sensor),
+                coefficients_of(done.read(fit).plane, local_origin, sensor),
                 step.keep_inliers ? report.points_out : report.points_in - report.points_out};
             return report;
           }}};

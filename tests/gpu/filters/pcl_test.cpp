@@ -4,11 +4,28 @@
 #include <set>
 
 #include "bench/filters/pcl_peer.hpp"
+#include "gpu/math/symmetric.hpp"
 #include "tests/gpu/engine_test.hpp"
 #include "tests/support/data.hpp"
 
 namespace pointserve::gpu {
 namespace {
+
+// Not if the kth neighbour ties with the next, nor if the two least variances are close.
+bool is_well_conditioned(const std::vector<Vec3d>& points, Vec3d at, uint32_t k) {
+  std::vector<Vec3d> near(k + 1);
+  const auto distance = [at](Vec3d point) { return squared_norm(point - at); };
+  std::ranges::partial_sort_copy(points, near, {}, distance, distance);
+  if (distance(near[k]) <= distance(near[k - 1]) * 1.0001) return false;
+  Vec3d mean;
+  Sym3<double> scatter;
+  for (uint32_t j = 0; j < k; ++j) mean = mean + near[j] / k;
+  for (uint32_t j = 0; j < k; ++j) scatter = scatter + Sym3<double>::outer(near[j] - mean);
+  const auto rest = scatter - Sym3<double>::diagonal(smallest_eigenpair(scatter).value);
+  const double gaps = rest.xx * rest.yy + rest.yy * rest.zz + rest.zz * rest.xx -
+                      rest.xy * rest.xy - rest.yz * rest.yz - rest.xz * rest.xz;
+  return gaps > 0.02 * scatter.trace() * scatter.trace();
+}
 
 class PclTest : public EngineTest {
  protected:
@@ -57,20 +74,24 @@ class PclTest : public EngineTest {
                 std::set(theirs.clusters.begin(), theirs.clusters.end()));
   }
 
-  // A normal is ill conditioned where its neighbours are nearly a line, or where they tie.
-  void expect_same_normals(const Normals& step, double least_share) {
+  void expect_same_normals(const Normals& step) {
     const auto [ours, theirs] = both(step);
-    double agreeing = 0;
-    for (uint32_t i = 0; i < ours.size(); ++i) {
+    const std::vector<Vec3d> points = cloud_.positions();
+    int compared = 0;
+    for (uint32_t i = 0; i < ours.size(); i += 1 + ours.size() / 150) {
+      if (!is_well_conditioned(points, points[i], step.neighbors)) continue;
       const auto [x, y, z, curvature] = theirs.normals[i];
       const Vec3d normal{ours.get(i, "normal_x"), ours.get(i, "normal_y"), ours.get(i, "normal_z")};
-      agreeing += norm(normal - Vec3d{x, y, z}) < 0.1 * std::numbers::pi / 180 &&
-                  std::abs(ours.get(i, "curvature") - curvature) < 1e-3;
+      const bool edge_on = std::abs(dot(normal, points[i])) < 1e-3 * norm(points[i]);
+      const double sign = edge_on && dot(normal, Vec3d{x, y, z}) < 0 ? -1 : 1;
+      EXPECT_LT(norm(normal * sign - Vec3d{x, y, z}), 0.1 * std::numbers::pi / 180) << i;
+      EXPECT_NEAR(ours.get(i, "curvature"), curvature, 1e-3) << i;
+      ++compared;
     }
-    EXPECT_GE(agreeing / ours.size(), least_share);
+    EXPECT_GT(compared, 20);
   }
 
-  void compare_every_step(double detail, double least_normals) {
+  void compare_every_step(double detail) {
     const auto about = [&](double value) {
       return value * std::uniform_real_distribution(0.5, 1.5)(random_);
     };
@@ -84,7 +105,7 @@ class PclTest : public EngineTest {
     expect_near_points(VoxelGrid{about(4 * detail), up_to(3)});
     expect_same_points(StatisticalOutliers{up_to(50), about(1)});
     expect_same_points(RadiusOutliers{about(3 * detail), up_to(40)});
-    expect_same_normals(Normals{10 + up_to(30)}, least_normals);
+    expect_same_normals(Normals{10 + up_to(30)});
     expect_same_clusters(Clusters{about(2 * detail), up_to(20), 5000});
   }
 
@@ -101,7 +122,7 @@ TEST_P(PclTest, RealScans) {
                                      {"formats/compressed_ring_time.pcd", 0.1}}) {
     SCOPED_TRACE(file);
     use(sample_cloud(file).positions());
-    compare_every_step(detail, 0.95);
+    compare_every_step(detail);
   }
 }
 
@@ -109,7 +130,7 @@ TEST_P(PclTest, RandomClouds) {
   for (int round = 0; round < 8; ++round) {
     SCOPED_TRACE(round);
     use(clumpy_points(random_, 100 + random_() % 4000));
-    compare_every_step(0.15, 0.99);
+    compare_every_step(0.15);
   }
 }
 
