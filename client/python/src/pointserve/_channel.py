@@ -93,4 +93,6 @@ class Channel:
         if code == grpc.StatusCode.UNAVAILABLE:
             hint = f"the server at {self._address} is unavailable; is pointserve-server running?"
             message = f"{hint} ({message})"
+        if code == grpc.StatusCode.UNIMPLEMENTED and not message:
+            message = f"the server at {self._address} is older than this call; upgrade it"
         return Error(code, message)

@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 from numpy.typing import NDArray
 
 from . import _wire, v1
-from ._schema import enum_numbers, is_repeated, scalar_type
+from ._schema import enum_numbers, is_repeated, layout, scalar_type
 from .cloud import NANOSECONDS, Cloud
 from .images import DepthImage, Image
 from .resident import ResidentCloud
@@ -97,7 +97,7 @@ class Request:
         else:
             if not isinstance(value, Cloud):
                 value = Cloud.from_ros(value) if hasattr(value, "point_step") else Cloud(value)
-            message.MergeFromString(_layout(self._attach(message.buffer, value.points)))
+            message.MergeFromString(_serialised_layout(self._attach(message.buffer, value.points)))
             message.height, message.width = (1, *value.points.shape)[-2:]
             message.frame_id = value.frame_id
             self._fill(
@@ -204,10 +204,9 @@ def _scalar(field: FieldDescriptor, value: Any) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _layout(dtype: np.dtype[Any]) -> bytes:
+def _serialised_layout(dtype: np.dtype[Any]) -> bytes:
     """A serialised PointCloud with only the fields and point_step of a structured type."""
     cloud = v1.PointCloud(point_step=dtype.itemsize)
-    for name, (field, offset, *_) in (dtype.fields or {}).items():
-        count = field.itemsize // field.base.itemsize
-        cloud.fields.add(name=name, offset=offset, type=scalar_type(field.base), count=count)
+    for name, offset, scalar, count in layout(dtype):
+        cloud.fields.add(name=name, offset=offset, type=scalar, count=count)
     return cloud.SerializeToString()

@@ -40,3 +40,11 @@ def scalar_type(dtype: np.dtype[Any]) -> Any:
     if dtype not in _SCALAR_TYPES:
         raise ValueError(f"values of type {dtype} cannot be sent; use integers or floats")
     return _SCALAR_TYPES[dtype]
+
+
+def layout(dtype: np.dtype[Any]) -> list[tuple[str, int, Any, int]]:
+    """Each field's name, offset, ScalarType and count, as a PointCloud2 gives them."""
+    return [
+        (name, offset, scalar_type(field.base), field.itemsize // field.base.itemsize)
+        for name, (field, offset, *_) in (dtype.fields or {}).items()
+    ]

@@ -21,17 +21,22 @@ class LocalServer(Closing):
 
     Args:
         arguments: The server's flags, such as "--device", "cpu".
+        listen: Another address, such as "127.0.0.1:0" for a free port.
         program: Its path, if it is not in PATH.
     """
 
     def __init__(
-        self, *arguments: str, program: str | os.PathLike[str] = "pointserve-server"
+        self,
+        *arguments: str,
+        listen: str | None = None,
+        program: str | os.PathLike[str] = "pointserve-server",
     ) -> None:
         path = shutil.which(program)
         if path is None:
             raise FileNotFoundError(f"cannot find {program}; add build/bin to PATH")
         folder = Path(tempfile.mkdtemp(prefix="pointserve-"))
-        command = [path, "--listen", f"unix:{folder}/socket", "--metrics", "off", *arguments]
+        listen = listen or f"unix:{folder}/socket"
+        command = [path, "--listen", listen, "--metrics", "off", *arguments]
         with (folder / "log").open("wb") as log:
             self._process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log)
         self._stop = weakref.finalize(self, _stop, self._process, folder)

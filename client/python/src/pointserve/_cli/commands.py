@@ -1,0 +1,120 @@
+"""What each command does. Each returns its summary."""
+
+import sys
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from urllib.parse import quote
+
+import numpy as np
+from tqdm import tqdm
+
+from .. import operations, replies, v1
+from ..client import Client
+from ..errors import Error
+from ..frame import Frame
+from ..local_server import LocalServer
+from ..recordings import Bag, Scan, paced, read_las
+from ..recordings._output import whole_or_nothing
+from .arguments import parse
+from .files import Source, is_las, numbered, open_source, write_scans
+
+
+def info(arguments: Namespace) -> str:
+    if is_las(arguments.input):
+        cloud = read_las(arguments.input)
+        return f"{len(cloud)} points: {' '.join(cloud.fields)}"
+    lines = []
+    with Bag(arguments.input) as bag:
+        for topic in [bag.choose(arguments.topic)] if arguments.topic else bag.topics:
+            line = f"{topic}: {bag.topics[topic]} scans"
+            if first := next(bag.scans(topic), None):
+                line += f", the first of {len(first.cloud)} points: {' '.join(first.cloud.fields)}"
+            lines.append(line)
+    return "\n".join(lines) or "no PointCloud2 topic"
+
+
+def filter_scans(client: Client, source: Source, arguments: Namespace) -> str:
+    scans = (
+        Scan(time_ns, client.filter(cloud, arguments.steps).cloud)
+        for time_ns, cloud in source.scans
+    )
+    return f"{write_scans(arguments.output, source._replace(scans=scans))} points"
+
+
+def infer(client: Client, source: Source, arguments: Namespace) -> str:
+    voxels = 0
+    with whole_or_nothing(arguments.output) as draft:
+        for folder, (_, cloud) in numbered(draft, source.scans):
+            steps = arguments.steps
+            chain = [operations.filter(cloud, steps, name="filtered")] if steps else []
+            network = operations.infer(
+                arguments.model,
+                "filtered" if steps else cloud,
+                precision=arguments.precision,
+                delivery="inline",
+            )
+            reply: replies.InferResponse = list(client.run(Frame(*chain, network)))[-1]
+            folder.mkdir()
+            for output in reply.outputs:
+                name = quote(output.name, safe="")
+                if output.tensor is not None:
+                    np.save(folder / f"{name}.coords.npy", output.tensor.coords)
+                    np.save(folder / f"{name}.features.npy", output.tensor.features)
+                if output.dense is not None:
+                    np.save(folder / f"{name}.npy", output.dense)
+            voxels += reply.voxels
+    return f"{voxels} voxels"
+
+
+def odometry(client: Client, source: Source, arguments: Namespace) -> str:
+    start = {
+        name: getattr(arguments, name, None) for name in v1.OdometryStart.DESCRIPTOR.fields_by_name
+    }
+    states: Counter[str] = Counter()
+    with (
+        whole_or_nothing(arguments.output) as draft,
+        draft.open("w") as poses,
+        client.odometry(**start) as tracker,
+    ):
+        for _, cloud in source.scans:
+            reply = tracker.update(cloud, arguments.steps)
+            print(*reply.t_world_sensor[:3].ravel().tolist(), file=poses)
+            states[reply.state] += 1
+    return ", ".join(f"{count} {state}" for state, count in states.items()) or "no poses"
+
+
+_REPLAYS = {"filter": filter_scans, "infer": infer, "odometry": odometry}
+
+
+def run(arguments: Namespace) -> str:
+    if arguments.command == "info":
+        return info(arguments)
+    if arguments.output.exists() and arguments.output.samefile(arguments.input):
+        raise ValueError("the output would replace the input; choose another name")
+    with ExitStack() as stack:
+        source = stack.enter_context(open_source(arguments.input, arguments.topic))
+        scans = source.scans if arguments.rate is None else paced(source.scans, arguments.rate)
+        progress = tqdm(scans, total=source.size, unit="scan", leave=False, disable=None)
+        source = source._replace(scans=stack.enter_context(progress))
+        if arguments.command == "convert":
+            summary = f"{write_scans(arguments.output, source)} points"
+        else:
+            address = arguments.server
+            if arguments.local:
+                address = stack.enter_context(LocalServer(*arguments.server_flags)).address
+            client = stack.enter_context(Client(address))
+            summary = _REPLAYS[arguments.command](client, source, arguments)
+    return f"{arguments.output}: {source.size} scans; {summary}"
+
+
+def main(words: Sequence[str]) -> int:
+    try:
+        print(run(parse(words)))
+    except (Error, OSError, ValueError) as error:
+        print("pointserve:", " ".join(str(error).splitlines()), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,154 @@
+"""Reads and writes PointCloud2 topics through rosbags. No ROS installation is needed."""
+
+import math
+import os
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from rosbags import rosbag1, rosbag2
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
+
+from .._closing import Closing
+from .._schema import layout
+from ..cloud import NANOSECONDS, Cloud
+from ._output import whole_or_nothing
+from ._records import packed
+
+POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
+_ROS2_STORAGE = {".mcap": rosbag2.StoragePlugin.MCAP, ".db3": rosbag2.StoragePlugin.SQLITE3}
+BAG_ENDINGS = (".bag", *_ROS2_STORAGE)
+
+
+class Scan(NamedTuple):
+    #: When it was recorded. The sensor's own stamp is the cloud's.
+    time_ns: int
+    cloud: Cloud
+
+
+class Bag(Closing):
+    """A ROS 1 .bag, a ROS 2 bag's folder, or an .mcap or .db3 file."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path)
+        self._path.stat()
+        with self._reading():
+            # Bags from before ROS 2 Iron do not define their types.
+            self._reader = AnyReader([self._path], default_typestore=get_typestore(Stores.LATEST))
+            self._reader.open()
+        self._connections = [c for c in self._reader.connections if c.msgtype == POINT_CLOUD]
+        #: The number of messages in each PointCloud2 topic.
+        self.topics: Counter[str] = Counter()
+        for connection in self._connections:
+            self.topics[connection.topic] += connection.msgcount
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def choose(self, topic: str | None) -> str:
+        """The topic if it is there; with none given, the only one."""
+        if topic is None and len(self.topics) == 1:
+            return next(iter(self.topics))
+        if topic is not None and topic in self.topics:
+            return topic
+        if not self.topics:
+            raise ValueError(f"{self._path} has no PointCloud2 topic")
+        raise ValueError(f"choose a topic of {self._path}: {', '.join(self.topics)}")
+
+    def scans(self, topic: str | None = None) -> Iterator[Scan]:
+        """In the order recorded, one in memory at a time."""
+        topic = self.choose(topic)
+        connections = [each for each in self._connections if each.topic == topic]
+        with self._reading():
+            for _, time_ns, data in self._reader.messages(connections):
+                message: Any = self._reader.deserialize(data, POINT_CLOUD)
+                yield Scan(time_ns, Cloud.from_ros(message))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        # A damaged file raises whatever its storage or compression library does.
+        try:
+            yield
+        except Exception as error:
+            raise ValueError(f"cannot read {self._path}: {error}") from error
+
+
+class BagWriter:
+    """Writes one topic to a ROS 1 .bag, or to a ROS 2 .mcap or .db3 file.
+
+    The file appears when the `with` block ends without an exception.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], topic: str) -> None:
+        self._path = Path(path)
+        if self._path.suffix not in BAG_ENDINGS:
+            raise ValueError(f"the name of a bag ends in one of {', '.join(BAG_ENDINGS)}")
+        self._topic = topic
+        self._is_ros1 = self._path.suffix == ".bag"
+        self._store = get_typestore(Stores.ROS1_NOETIC if self._is_ros1 else Stores.ROS2_HUMBLE)
+        self._count = 0
+
+    def __enter__(self) -> "BagWriter":  # noqa: PYI034
+        with ExitStack() as stack:
+            self._writer = stack.enter_context(self._open())
+            self._connection = self._writer.add_connection(
+                self._topic, POINT_CLOUD, typestore=self._store
+            )
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *exception: Any) -> None:  # noqa: PYI036
+        self._stack.__exit__(*exception)
+
+    def write(self, scan: Scan) -> None:
+        serialise = self._store.serialize_ros1 if self._is_ros1 else self._store.serialize_cdr
+        data = serialise(self._message(scan), POINT_CLOUD)
+        self._writer.write(self._connection, scan.time_ns, data)
+        self._count += 1
+
+    @contextmanager
+    def _open(self) -> Iterator[rosbag1.Writer | rosbag2.Writer]:
+        with whole_or_nothing(self._path) as draft:
+            if self._is_ros1:
+                with rosbag1.Writer(draft) as writer1:
+                    yield writer1
+                return
+            folder, storage = draft.with_name("ros2"), _ROS2_STORAGE[self._path.suffix]
+            with rosbag2.Writer(folder, version=8, storage_plugin=storage) as writer2:
+                yield writer2
+            next(folder.glob(f"*{self._path.suffix}")).rename(draft)
+
+    def _message(self, scan: Scan) -> object:
+        types: dict[str, Any] = self._store.types
+        cloud, points = scan.cloud, packed(scan.cloud)
+        stamp_ns = scan.time_ns if cloud.stamp_ns is None else cloud.stamp_ns
+        stamp = types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, NANOSECONDS))
+        sequence = {"seq": self._count} if self._is_ros1 else {}
+        return types[POINT_CLOUD](
+            header=types["std_msgs/msg/Header"](stamp=stamp, frame_id=cloud.frame_id, **sequence),
+            height=points.shape[0],
+            width=points.shape[1],
+            fields=[types["sensor_msgs/msg/PointField"](*each) for each in layout(points.dtype)],
+            is_bigendian=False,
+            point_step=points.itemsize,
+            row_step=points.itemsize * points.shape[1],
+            data=points.reshape(-1).view(np.uint8),
+            is_dense=bool(np.isfinite(cloud.xyz).all()),
+        )
+
+
+def paced(scans: Iterable[Scan], rate: float = 1) -> Iterator[Scan]:
+    """The scans, at `rate` times the recorded speed. None is dropped: a late reader catches up."""
+    if not 0 < rate < math.inf:
+        raise ValueError(f"the rate must be above 0, not {rate}")
+    start = None
+    for scan in scans:
+        start = start or (time.monotonic(), scan.time_ns)
+        due = start[0] + (scan.time_ns - start[1]) / NANOSECONDS / rate
+        time.sleep(max(due - time.monotonic(), 0))
+        yield scan

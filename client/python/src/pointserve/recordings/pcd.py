@@ -1,0 +1,32 @@
+"""Writes the format that the command line, PCL and Open3D all read."""
+
+import os
+from pathlib import Path
+
+from ..cloud import Cloud
+from ._output import whole_or_nothing
+from ._records import packed
+
+_KINDS = {"f": "F", "i": "I", "u": "U", "b": "U"}
+
+
+def write_pcd(path: str | os.PathLike[str], cloud: Cloud) -> None:
+    """Binary, with every field at full precision."""
+    points = packed(cloud)
+    types = [points.dtype[name] for name in cloud.fields]
+    header: dict[str, list[object]] = {
+        "VERSION": [0.7],
+        "FIELDS": ["_".join(name.split()) for name in cloud.fields],
+        "SIZE": [each.base.itemsize for each in types],
+        "TYPE": [_KINDS[each.base.kind] for each in types],
+        "COUNT": [each.itemsize // each.base.itemsize for each in types],
+        "WIDTH": [points.shape[1]],
+        "HEIGHT": [points.shape[0]],
+        "VIEWPOINT": [0, 0, 0, 1, 0, 0, 0],
+        "POINTS": [points.size],
+        "DATA": ["binary"],
+    }
+    with whole_or_nothing(Path(path)) as draft, draft.open("wb") as file:
+        for key, values in header.items():
+            file.write(f"{key} {' '.join(map(str, values))}\n".encode())
+        points.tofile(file)

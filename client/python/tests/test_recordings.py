@@ -1,0 +1,202 @@
+"""python -m pointserve, on bags that rosbags wrote and files that laspy wrote."""
+
+import json
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import laspy
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from rosbags import rosbag1, rosbag2
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
+
+from pointserve import Cloud
+from pointserve._cli.commands import main
+from pointserve.recordings import Bag, Scan, bags, paced, read_las, write_pcd
+
+TYPE = "sensor_msgs/msg/PointCloud2"
+START = 1_700_000_000
+
+
+def record(path, topics):
+    """Writes N x 4 arrays at 10 Hz. A folder's name ends in its storage."""
+    is_ros1 = path.suffix == ".bag"
+    store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
+    serialise, types = store.serialize_ros1 if is_ros1 else store.serialize_cdr, store.types
+    storage = rosbag2.StoragePlugin["MCAP" if path.name.endswith("mcap") else "SQLITE3"]
+    names = ["x", "y", "z", "intensity"]
+    fields = [types["sensor_msgs/msg/PointField"](n, 4 * i, 7, 1) for i, n in enumerate(names)]
+    with (
+        rosbag1.Writer(path)
+        if is_ros1
+        else rosbag2.Writer(path, version=8, storage_plugin=storage) as bag
+    ):
+        for topic, scans in topics.items():
+            connection = bag.add_connection(topic, TYPE, typestore=store)
+            for index, scan in enumerate(scans):
+                stamp = types["builtin_interfaces/msg/Time"](START, index * 10**8)
+                header = types["std_msgs/msg/Header"](*[index] * is_ros1, stamp, "lidar")
+                data = scan.ravel().view(np.uint8)
+                message = types[TYPE](
+                    header, 1, len(scan), fields, False, 16, data.size, data, True
+                )
+                bag.write(connection, START * 10**9 + index * 10**8 + 5, serialise(message, TYPE))
+    return path
+
+
+@pytest.fixture
+def scans(room):
+    return [room - np.float32([0.1 * index, 0, 0, 0]) for index in range(3)]
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs a command in the test's folder, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        try:
+            actual = main(line.split())
+        except SystemExit as error:
+            actual = error.code
+        out, err = capsys.readouterr()
+        assert actual == status, err
+        assert err.count("\n") == bool(status)
+        return err if status else out
+
+    return run
+
+
+@pytest.fixture
+def served(server, monkeypatch):
+    monkeypatch.setenv("POINTSERVE_SERVER", server.address)
+
+
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("in.bag", "out.mcap"),
+        ("in_mcap", "out.db3"),
+        ("in_mcap/in_mcap.mcap", "out.bag"),
+        ("in_db3", "out.bag"),
+    ],
+)
+def test_filter_from_bag_to_bag(run, served, tmp_path, scans, source, output):
+    record(tmp_path / source.split("/")[0], {"/points": scans, "/other": scans[:1]})
+    run(f"filter {source} --topic /points -o {output} pass-through --field x --min -1.5")
+    with AnyReader([tmp_path / output]) as bag:
+        written = [(c.topic, t, bag.deserialize(data, TYPE)) for c, t, data in bag.messages()]
+    for index, (scan, (topic, time_ns, message)) in enumerate(zip(scans, written, strict=True)):
+        assert (topic, time_ns) == ("/points", START * 10**9 + index * 10**8 + 5)
+        assert (message.header.frame_id, message.header.stamp.nanosec) == ("lidar", index * 10**8)
+        assert [(f.name, f.offset, f.datatype) for f in message.fields][3] == ("intensity", 12, 7)
+        assert_array_equal(message.data.view("f4").reshape(-1, 4), scan[scan[:, 0] >= -1.5])
+
+
+def test_filter_into_a_folder_with_a_private_server(run, cli, tmp_path, scans):
+    record(tmp_path / "in.bag", {"/points": scans})
+    run(
+        "filter in.bag -o out --rate 100 --local --server-flags=--lanes=1 pass-through --field z --min 0"
+    )
+    info = json.loads(cli("--json", "info", tmp_path / "out/000002.pcd"))
+    assert info["points"] == (scans[2][:, 2] >= 0).sum()
+    assert (tmp_path / "out/times.txt").read_text().split()[2] == f"{START}.200000000"
+
+
+def test_infer(run, served, client, tmp_path, room):
+    record(tmp_path / "in.bag", {"/points": [room[:300]]})
+    run("infer second in.bag -o out pass-through --field z --min 0")
+    expected = client.infer("second", room[:300][room[:300, 2] >= 0]).outputs[0].tensor
+    assert_array_equal(np.load(tmp_path / "out/000000/out.features.npy"), expected.features)
+
+
+def test_odometry(run, served, tmp_path, scans):
+    record(tmp_path / "in.bag", {"/points": scans})
+    assert "2 tracking" in run("odometry in.bag --leaf 0.25 -o poses.txt range --min 0.1")
+    assert_allclose(np.loadtxt(tmp_path / "poses.txt")[:, 3], [0, 0.1, 0.2], atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("filter in.bag -o old.mcap", 1, "choose a topic of in.bag: /a, /b"),
+        ("filter in.bag --topic /a -o old.mcap voxel-grid --leaf 0", 1, "leaf"),
+        ("filter in.bag --topic /a -o new voxel-grid --leaf 0", 1, "leaf"),
+        ("filter in.bag --topic /a -o new --rate 0", 1, "rate"),
+        ("filter in.bag -o new voxelgrid --leaf 1", 2, "did you mean voxel-grid?"),
+        ("filter in.bag -o new transform --matrix old.mcap", 2, "old.mcap"),
+        ("convert in.bag in.bag --topic /a", 1, "would replace the input"),
+        ("convert in.bag . --topic /a", 1, "not empty"),
+        ("convert in.bag new.pcd --topic /a", 1, "one scan, not 3"),
+        ("convert in.bag new.ply --topic /a", 1, "cannot write .ply"),
+        ("info old.mcap", 1, "cannot read old.mcap"),
+        ("info nonesuch.bag", 1, "nonesuch.bag"),
+    ],
+)
+def test_a_failure_is_one_line_and_changes_no_file(
+    run, served, tmp_path, scans, line, status, message
+):
+    record(tmp_path / "in.bag", {"/a": scans, "/b": scans})
+    (tmp_path / "old.mcap").write_text("old")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert message in run(line, status)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_real_sensors_message(data, tmp_path):
+    store = get_typestore(Stores.ROS2_HUMBLE)
+    with rosbag2.Writer(tmp_path / "bag", version=8) as writer:
+        connection = writer.add_connection("/points", TYPE, typestore=store)
+        writer.write(connection, 1, (data / "formats/pointcloud2_ros2.cdr").read_bytes())
+    with Bag(tmp_path / "bag") as bag:
+        ((_, cloud),) = bag.scans()
+    assert (len(cloud), cloud.points.itemsize) == (64000, 26)
+    assert_allclose(cloud.xyz.max(0), [9.913, 97.826, 4.448], atol=1e-3)
+    command = [sys.executable, "-m", "pointserve", "info", tmp_path / "bag"]
+    assert "64000 points: x y z intensity ring" in subprocess.check_output(command, text=True)
+
+
+def test_pacing_follows_the_recording_and_catches_up(monkeypatch):
+    clock = SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
+    clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
+    monkeypatch.setattr(bags, "time", clock)
+    times = []
+    for scan in paced([Scan(second * 10**9, None) for second in (0, 1, 2, 6)], rate=2):
+        times.append(clock.now)
+        clock.now += 1.5 * (scan.time_ns == 10**9)
+    assert times == [100, 100.5, 102, 103]
+
+
+def test_laz(run, cli, data, tmp_path):
+    laspy.read(data / "formats/simple_1_2.las").write(tmp_path / "survey.laz")
+    run("convert survey.laz survey.pcd")
+    info = json.loads(cli("--json", "info", tmp_path / "survey.pcd"))
+    assert info["points"] == 1065
+    assert_allclose(info["min"], [635619.85, 848899.7, 406.59], rtol=0, atol=1e-3)
+    assert_allclose(info["max"], [638982.55, 853535.43, 586.38], rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("ending", [".las", ".laz"])
+@pytest.mark.parametrize("count", [0, 5000])
+def test_las_keeps_extra_dimensions_and_refuses_a_cut_file(tmp_path, rng, ending, count):
+    las = laspy.create(point_format=6)
+    las.add_extra_dim(laspy.ExtraBytesParams("pulse width", "f4"))
+    las.x, las.y, las.z = rng.uniform(0, 1e6, (3, count))
+    las["pulse width"] = rng.random(count)
+    path = tmp_path / f"survey{ending}"
+    las.write(path)
+    cloud = read_las(path)
+    assert_array_equal(cloud.xyz, las.xyz)
+    assert_array_equal(cloud["pulse width"], las["pulse width"])
+    if count:
+        path.write_bytes(path.read_bytes()[: -100 * las.point_format.size])
+        with pytest.raises(ValueError, match="survey"):
+            read_las(path)
+
+
+def test_a_pcd_gets_the_origin_in_float64(cli, tmp_path):
+    write_pcd(tmp_path / "a.pcd", Cloud(np.float32([[0.125, 0, 0]]), origin=[5e6, 0, 0]))
+    assert json.loads(cli("--json", "info", tmp_path / "a.pcd"))["min"] == [5000000.125, 0, 0]

@@ -1,0 +1,140 @@
+"""Streams, leases, and servers that come and go."""
+
+import itertools
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from grpc import StatusCode
+from numpy.testing import assert_array_equal
+
+from pointserve import Client, Error, Frame, LocalServer, operations, steps
+
+
+def above(points, z=0, delivery="inline"):
+    return Frame(operations.filter(points, steps.pass_through("z", min=z), delivery))
+
+
+@pytest.fixture
+def local(server):
+    with Client(server.address) as client:
+        assert client.uses_shared_memory
+        yield client
+
+
+def test_a_stream_answers_in_order_and_survives_a_bad_frame(local, room):
+    def frames():
+        buffer = room.copy()
+        for index in range(6):
+            buffer[:, 3] = index
+            yield above("nonesuch" if index == 2 else buffer)
+
+    answers = list(local.stream(frames()))
+    assert [each.sequence for each in answers] == list(range(6))
+    with pytest.raises(Error, match="nonesuch"):
+        answers.pop(2)[0]
+    assert [set(each[0].cloud["intensity"]) for each in answers] == [{0}, {1}, {3}, {4}, {5}]
+
+
+def test_a_stream_raises_its_sources_exception_after_the_answers(local, room):
+    def frames():
+        yield above(room)
+        raise KeyError("the driver failed")
+
+    answers = local.stream(frames())
+    assert len(next(answers)[0].cloud) == (room[:, 2] >= 0).sum()
+    with pytest.raises(KeyError, match="the driver failed"):
+        next(answers)
+
+
+def test_an_endless_stream_reads_only_a_window_ahead(local, room):
+    taken = itertools.count()
+    answers = local.stream((above(room[:10]) for _ in taken), window=3)
+    assert len(list(itertools.islice(answers, 5))) == 5
+    answers.close()
+    assert next(taken) <= 5 + 3
+
+
+def test_a_skipped_frame_says_why(local, room):
+    slow = Frame(operations.registration(room, room[::2], leaf=0))
+    answers = list(local.stream([slow] * 8, window=8, newest_only=True))
+    assert answers[-1][0].converged
+    for answer in answers:
+        if answer.skipped:
+            with pytest.raises(Error, match="superseded"):
+                answer[0]
+        else:
+            assert answer[0].converged
+
+
+def test_leases_are_read_and_written_in_place(local, room):
+    with local.lease(room.nbytes) as source, local.lease(room.nbytes) as target:
+        points = source.array(room.shape)
+        points[:] = room
+        cloud = local.run(above(points[100:], delivery=target))[0].cloud
+        assert np.shares_memory(cloud.points, target.memory)
+        assert max(each.leases for each in local.status().clients) == 2  # so none for staging
+    assert_array_equal(cloud, room[100:][room[100:, 2] >= 0])
+
+
+def test_a_lease_that_is_small_ended_or_anothers(local, server, room):
+    with local.lease(64) as small, Client(server.address) as other, other.lease(64):
+        with pytest.raises(ValueError, match="needs 120 bytes"):
+            small.array((10, 3))
+        frame = above(room, delivery=small)
+        with pytest.raises(Error, match=str(16 * (room[:, 2] >= 0).sum())):
+            local.run(frame)[0]
+        with pytest.raises(Error, match="another client's"):
+            other.run(frame)
+    with pytest.raises(Error, match="has ended"):
+        local.run(frame)
+
+
+def test_a_frame_outlives_the_growth_of_the_staging_lease(local, room):
+    frame = above(room)
+    local.run(frame)
+    local.run(above(np.zeros((500_000, 4), np.float32)))
+    assert_array_equal(local.run(frame)[0].cloud, room[room[:, 2] >= 0])
+
+
+def test_threads_share_a_client(client, room):
+    heights = np.linspace(-2, 1, 24, dtype=np.float32)
+    with ThreadPoolExecutor(4) as pool:
+        counts = pool.map(lambda z: len(client.run(above(room.copy(), z))[0].cloud), heights)
+    assert list(counts) == [(room[:, 2] >= z).sum() for z in heights]
+
+
+def test_no_server(tmp_path, room):
+    with Client(f"unix:{tmp_path}/socket") as client:
+        for call in (client.status, lambda: list(client.stream([above(room)]))):
+            with pytest.raises(Error, match="is pointserve-server running") as error:
+                call()
+            assert error.value.code == StatusCode.UNAVAILABLE
+
+
+def test_a_server_that_does_not_start(cli):
+    with pytest.raises(Error, match="--nonesuch"):
+        LocalServer("--nonesuch")
+
+
+def test_a_restart_without_shared_memory(cli, tmp_path, room):
+    address = f"unix:{tmp_path}/socket"
+    with Client(address) as client:
+        with LocalServer("--lanes=1", listen=address):
+            assert client.uses_shared_memory
+        with pytest.raises(Error) as error:
+            client.run(above(room))
+        assert error.value.code == StatusCode.UNAVAILABLE
+
+        with LocalServer("--lanes=1", "--local-socket=off", listen=address):
+            for _ in range(100):  # The channel may be between two attempts to connect.
+                try:
+                    client.status()
+                    break
+                except Error:
+                    time.sleep(0.1)
+            assert len(client.run(above(room))[0].cloud) == (room[:, 2] >= 0).sum()
+            assert not client.uses_shared_memory
+            with Client(address, shared_memory=True) as strict, pytest.raises(Error, match="off"):
+                strict.run(above(room))
