@@ -22,7 +22,8 @@ def test_a_plain_array_is_shared_and_comes_back(room):
     cloud = Cloud(room)
     assert cloud.fields == ("x", "y", "z", "intensity")
     assert np.shares_memory(cloud.points, room)
-    np.testing.assert_array_equal(np.asarray(cloud), room, strict=True)
+    np.testing.assert_array_equal(np.asarray(cloud), room)
+    assert np.asarray(cloud).dtype == np.float32
     np.testing.assert_array_equal(cloud["Intensity"], room[:, 3])
 
 

@@ -1,6 +1,11 @@
 """Streams, leases, and servers that come and go."""
 
 import itertools
+import os
+import select
+import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -116,6 +121,33 @@ def test_no_server(tmp_path, room):
 def test_a_server_that_does_not_start(cli):
     with pytest.raises(Error, match="--nonesuch"):
         LocalServer("--nonesuch")
+
+
+def test_a_private_server_ends_with_a_killed_parent(cli, tmp_path):
+    script = (
+        "import pointserve as p; s = p.LocalServer('--lanes=1'); print(s.pid, flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    with subprocess.Popen([sys.executable, "-c", script], env=environment, **pipes) as parent:
+        server = os.pidfd_open(int(parent.stdout.readline()))
+        parent.kill()
+    assert select.select([server], [], [], 60)[0]
+    os.close(server)
+
+
+def test_a_late_reply_does_not_pass_for_the_next(cli, room):
+    with LocalServer("--lanes=1") as server, Client(server.address, timeout=2) as client:
+        client.run(above(room))
+        os.kill(server.pid, signal.SIGSTOP)
+        os.waitpid(server.pid, os.WUNTRACED)
+        try:
+            with pytest.raises(Error) as error:
+                client.run(above(room, z=-100))
+        finally:
+            os.kill(server.pid, signal.SIGCONT)
+        assert error.value.code == StatusCode.DEADLINE_EXCEEDED
+        assert len(client.run(above(room, z=100))[0].cloud) == 0
 
 
 def test_a_restart_without_shared_memory(cli, tmp_path, room):

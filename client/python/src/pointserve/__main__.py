@@ -1,5 +1,6 @@
 """python -m pointserve: the commands for ROS bags, MCAP and LAZ."""
 
+import signal
 import sys
 
 try:
@@ -7,4 +8,5 @@ try:
 except ModuleNotFoundError as error:
     sys.exit(f"pointserve: {error}; install the package with its extra, as pointserve[recordings]")
 
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
 sys.exit(main(sys.argv[1:]))

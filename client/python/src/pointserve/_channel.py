@@ -6,6 +6,7 @@ import threading
 from collections.abc import Generator, Iterable, Iterator
 
 import grpc
+import numpy as np
 
 from . import v1
 from .errors import Error
@@ -29,8 +30,18 @@ _OPTIONS = [
 _client_numbers = itertools.count(1)
 
 
+def _keep_freed_memory() -> None:
+    """Stops each call from page-faulting through fresh memory, which takes longer than the call.
+
+    glibc keeps up to twice the largest block that it has seen freed, if that is under 32 MiB. A
+    request and gRPC's copy of it are just over twice, so show it a large one, which is not touched.
+    """
+    np.empty(30 << 20, np.uint8)
+
+
 class Channel:
     def __init__(self, address: str, timeout: float) -> None:
+        _keep_freed_memory()
         self._address = address
         self._timeout = timeout
         self._channel = grpc.insecure_channel(address, _OPTIONS)
