@@ -4,6 +4,10 @@ add_library(pointserve_engine
   cloud/subset.cpp
   filters/chain.cpp
   filters/point_rules.cpp
+  image/host/corners.cpp
+  image/host/describe.cpp
+  image/host/nearest_descriptors.cpp
+  image/orb_pattern.cpp
   math/rigid.cpp
   registration/options.cpp
   registration/report.cpp
@@ -14,6 +18,7 @@ add_library(pointserve_engine
   runtime/executor.cpp
   runtime/host/host_device.cpp
   runtime/host/parallel.cpp
+  runtime/lookup_table.cpp
   runtime/program.cpp
   runtime/reserve.cpp
   runtime/tracks.cpp
@@ -48,6 +53,11 @@ pointserve_kernel_sources(pointserve_engine
   filters/outliers.cpp
   filters/pointwise.cpp
   filters/voxel_grid.cpp
+  image/features.cpp
+  image/image.cpp
+  image/match.cpp
+  image/pyramid.cpp
+  image/ranking.cpp
   primitives/groups.cpp
   primitives/scan.cpp
   primitives/sort.cpp

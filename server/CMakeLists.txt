@@ -17,10 +17,12 @@ add_library(pointserve_server
   frame/caller.cpp
   frame/convert.cpp
   frame/frame_plan.cpp
+  frame/image_inputs.cpp
   frame/inputs.cpp
   frame/outlet.cpp
   frame/parcel.cpp
   frame/submit.cpp
+  frame/tensors.cpp
   local/connection.cpp
   local/local_server.cpp
   local/socket_file.cpp
@@ -28,8 +30,10 @@ add_library(pointserve_server
   metrics.cpp
   models/model_folder.cpp
   models/models.cpp
+  operations/detection.cpp
   operations/filter.cpp
   operations/inference.cpp
+  operations/matching.cpp
   operations/operation.cpp
   operations/registration.cpp
   operations/search.cpp

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "gpu/image/orb_pattern.hpp"
 #include "server/core/resident_store.hpp"
 #include "server/core/scheduler.hpp"
 #include "server/metrics.hpp"
@@ -31,6 +32,7 @@ class Backend {
   const std::unique_ptr<gpu::Device> device;
   const std::string device_name;
   const Models models;
+  const gpu::OrbPattern orb_pattern{*device};
 
   gpu::Reserve device_reserve;
   gpu::Reserve staging_reserve;

@@ -106,11 +106,38 @@ FrameRequest inference_frame(std::uint32_t points, const std::string& name, cons
   return request;
 }
 
+// A blank VGA image, or on the CPU a tiny one, launches what any other does.
+FrameRequest detection_frame(const gpu::Device& device, v1::Detector detector) {
+  FrameRequest request;
+  v1::DetectFeaturesRequest& detect = *request.frame.add_operations()->mutable_detect();
+  detect.set_detector(detector);
+  detect.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
+  v1::Image& image = *detect.mutable_image()->mutable_image();
+  image.set_width(device.is_cuda() ? 640 : 8);
+  image.set_height(device.is_cuda() ? 480 : 8);
+  image.set_encoding(v1::IMAGE_ENCODING_MONO8);
+  attach(std::vector<std::byte>(image.width() * image.height()), *image.mutable_buffer(), request);
+  return request;
+}
+
+FrameRequest matching_frame(const gpu::Device& device) {
+  FrameRequest request = detection_frame(device, v1::DETECTOR_ORB);
+  request.frame.mutable_operations(0)->set_name("found");
+  v1::MatchFeaturesRequest& match = *request.frame.add_operations()->mutable_match();
+  match.mutable_query()->set_name("found");
+  match.mutable_train()->set_name("found");
+  return request;
+}
+
 std::vector<FrameRequest> usual_frames(const Backend& backend) {
   const std::uint32_t points = scan_points(*backend.device);
   std::vector<FrameRequest> frames{registration_frame(points)};
   for (const auto& [name, model] : backend.models.all()) {
     frames.push_back(inference_frame(points, name, *model));
+  }
+  frames.push_back(matching_frame(*backend.device));
+  for (const v1::Detector detector : {v1::DETECTOR_ORB, v1::DETECTOR_FAST}) {
+    frames.push_back(detection_frame(*backend.device, detector));
   }
   for (const char* steps : {"v", "pv", "p"}) frames.push_back(filter_frame(points, steps));
   return frames;
@@ -121,7 +148,7 @@ void rehearse(Backend& backend, gpu::Executor& executor, const FrameRequest& req
   v1::Outcome outcome;
   try {
     Parcel parcel(backend.store);
-    FramePlan plan(request, backend.store, backend.models);
+    FramePlan plan(request, backend.store, backend.models, backend.orb_pattern);
     plan.run(executor, gpu::Priority::kHigh, parcel);
     outcome = plan.take_result().results(0).outcome();
   } catch (...) {

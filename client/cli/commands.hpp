@@ -14,7 +14,7 @@ namespace pointserve::cli {
 enum class Output { kRequired, kOptional };
 using RequestHandler = std::function<void(Request)>;
 
-// filter, register and infer. The one that is chosen builds its request and calls `handle`.
+// The commands that send a frame. The one chosen builds its request and calls `handle`.
 void add_request_commands(CLI::App& parent, const GlobalOptions& options, Output output,
                           const RequestHandler& handle);
 

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/commands.hpp"
+#include "client/cli/feature_requests.hpp"
 #include "client/cli/message_options.hpp"
 
 namespace pointserve::cli {
@@ -78,6 +79,30 @@ void describe(CLI::App& command, InferArguments& arguments, Output output) {
   pointserve --local infer models/second --coords c.npy --features f.npy -o out)");
 }
 
+void describe(CLI::App& command, FeaturesArguments& arguments, Output output) {
+  command.description("Find FAST corners or ORB features in an image");
+  command.add_option("IMAGE", arguments.image, "A PNG, JPEG or PGM file")->required();
+  command.add_option("-o,--output", arguments.output, "A CSV file of x,y,score,... rows")
+      ->required(output == Output::kRequired);
+  command.add_option("--mask", arguments.mask, "A grey image that is 0 where nothing is wanted");
+  add_message_options(command, arguments.detect);
+  command.footer(R"(Examples:
+  pointserve features frame.png --max-features 2000 -o orb.csv
+  pointserve features frame.png --detector fast --threshold 20 --max-per-cell 1 -o corners.csv)");
+}
+
+void describe(CLI::App& command, MatchArguments& arguments, Output output) {
+  command.description("Match the ORB features of two images");
+  command.add_option("QUERY", arguments.query, "A PNG, JPEG or PGM file")->required();
+  command.add_option("TRAIN", arguments.train, "The image to look for its features in")->required();
+  command.add_option("-o,--output", arguments.output, "A CSV file of x1,y1,x2,y2,distance rows")
+      ->required(output == Output::kRequired);
+  add_message_options(command, arguments.detect, {"detector", "no_suppression"});
+  add_message_options(command, arguments.match);
+  command.footer(R"(Example:
+  pointserve match left.png right.png --max-features 2000 --ratio 0.8 -o matches.csv)");
+}
+
 template <typename Arguments>
 void add(CLI::App& parent, const char* name, const GlobalOptions& options, Output output,
          const RequestHandler& handle) {
@@ -95,6 +120,8 @@ void add_request_commands(CLI::App& parent, const GlobalOptions& options, Output
   add<SearchArguments>(parent, "search", options, output, handle);
   add<RegisterArguments>(parent, "register", options, output, handle);
   add<InferArguments>(parent, "infer", options, output, handle);
+  add<FeaturesArguments>(parent, "features", options, output, handle);
+  add<MatchArguments>(parent, "match", options, output, handle);
 }
 
 void add_encoding_option(CLI::App& command, io::Encoding& encoding) {

@@ -60,6 +60,16 @@ v1::InferResponse Client::infer(const v1::InferRequest& request,
   return call<v1::InferResponse>("Infer", request, attachments);
 }
 
+v1::DetectFeaturesResponse Client::detect_features(const v1::DetectFeaturesRequest& request,
+                                                   const Attachments& attachments) const {
+  return call<v1::DetectFeaturesResponse>("DetectFeatures", request, attachments);
+}
+
+v1::MatchFeaturesResponse Client::match_features(const v1::MatchFeaturesRequest& request,
+                                                 const Attachments& attachments) const {
+  return call<v1::MatchFeaturesResponse>("MatchFeatures", request, attachments);
+}
+
 void Client::release(const std::vector<std::string>& handles) const {
   v1::ReleaseRequest request;
   request.mutable_handles()->Assign(handles.begin(), handles.end());

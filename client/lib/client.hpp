@@ -42,6 +42,10 @@ class Client {
                                  const Attachments& attachments = {}) const;
   v1::InferResponse infer(const v1::InferRequest& request,
                           const Attachments& attachments = {}) const;
+  v1::DetectFeaturesResponse detect_features(const v1::DetectFeaturesRequest& request,
+                                             const Attachments& attachments = {}) const;
+  v1::MatchFeaturesResponse match_features(const v1::MatchFeaturesRequest& request,
+                                           const Attachments& attachments = {}) const;
 
   // Frees resident clouds. ResidentCloud does this by itself.
   void release(const std::vector<std::string>& handles) const;

@@ -54,9 +54,10 @@ void FramePlan::Step::attempt(Work work) {
   }
 }
 
-FramePlan::FramePlan(FrameRequest request, ResidentStore& store, const Models& models)
+FramePlan::FramePlan(FrameRequest request, ResidentStore& store, const Models& models,
+                     const gpu::OrbPattern& orb_pattern)
     : request_(std::move(request)), inputs_(request_.attachments, request_.caller, store) {
-  const Context context{inputs_, request_.caller, store, models};
+  const Context context{inputs_, request_.caller, store, models, orb_pattern};
   for (const v1::Input& input : request_.frame.inputs()) declare(input, context);
   for (const v1::Operation& operation : request_.frame.operations()) declare(operation, context);
 }
@@ -80,9 +81,13 @@ FrameCost FramePlan::run(gpu::Executor& executor, gpu::Priority priority, Parcel
 void FramePlan::declare(const v1::Input& input, const Context& context) {
   if (input.name().empty()) throw invalid("an input has no name; give each its own");
   within(fmt::format("input '{}'", input.name()), [&] {
+    if (input.has_image()) {
+      if (input.keep()) throw invalid("only a cloud can be kept");
+      return inputs_.define(input.name(), {.image = &inputs_.image(input.image())});
+    }
     if (!input.has_cloud()) throw invalid("it is empty, or of a kind this server does not know");
     const FrameCloud& cloud = inputs_.cloud(input.cloud());
-    inputs_.define(input.name(), &cloud);
+    inputs_.define(input.name(), {.cloud = &cloud});
     if (input.keep()) {
       kept_.push_back({input.name(), cloud, context.cloud_outlet("keep", resident_delivery())});
     }
@@ -91,10 +96,13 @@ void FramePlan::declare(const v1::Input& input, const Context& context) {
 
 void FramePlan::declare(const v1::Operation& operation, const Context& context) {
   static const FrameCloud kNeverComputed;
+  static const FrameDescriptors kNeverDescribed;
   Step& step = steps_.emplace_back(Step{nullptr, *result_.add_results()});
   step.result.set_name(operation.name());
   step.attempt([&] { step.operation = make_operation(operation, context); });
-  inputs_.define(operation.name(), step.failed() ? &kNeverComputed : step.operation->output());
+  inputs_.define(operation.name(), step.failed() ? Named{&kNeverComputed, nullptr, &kNeverDescribed}
+                                                 : Named{step.operation->output(), nullptr,
+                                                         step.operation->descriptors()});
 }
 
 void FramePlan::issue(gpu::Executor& executor) {

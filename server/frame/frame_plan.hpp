@@ -31,7 +31,8 @@ struct FrameCost {
 class FramePlan {
  public:
   // Touches neither the device nor the bytes.
-  FramePlan(FrameRequest request, ResidentStore& store, const Models& models);
+  FramePlan(FrameRequest request, ResidentStore& store, const Models& models,
+            const gpu::OrbPattern& orb_pattern);
   FramePlan(const FramePlan&) = delete;
   FramePlan& operator=(const FramePlan&) = delete;
 

@@ -30,14 +30,13 @@ const FrameCloud& Inputs::cloud(const v1::PointCloud& cloud) {
 const FrameCloud& Inputs::cloud(const v1::CloudSource& source) {
   if (source.has_cloud()) return cloud(source.cloud());
   if (!source.has_name()) throw invalid("no cloud is given; set cloud or name");
-  const auto found = names_.find(source.name());
-  if (found == names_.end()) {
-    throw invalid(fmt::format("no input or earlier operation is named '{}'", source.name()));
-  }
-  if (found->second == nullptr) {
-    throw invalid(fmt::format("operation '{}' gives no cloud to read", source.name()));
-  }
-  return *found->second;
+  if (const FrameCloud* found = named(source.name()).cloud) return *found;
+  throw invalid(fmt::format("'{}' gives no cloud to read", source.name()));
+}
+
+const Named& Inputs::named(const std::string& name) const {
+  if (const auto found = names_.find(name); found != names_.end()) return found->second;
+  throw invalid(fmt::format("no input or earlier operation is named '{}'", name));
 }
 
 const InputBytes& Inputs::bytes(const v1::Buffer& buffer) {
@@ -54,8 +53,8 @@ const InputBytes& Inputs::bytes(const v1::Buffer& buffer) {
   return buffers_.emplace_back(input);
 }
 
-void Inputs::define(const std::string& name, const FrameCloud* cloud) {
-  if (!name.empty() && !names_.emplace(name, cloud).second) {
+void Inputs::define(const std::string& name, const Named& what) {
+  if (!name.empty() && !names_.emplace(name, what).second) {
     throw invalid(fmt::format("two of the frame's inputs and operations are named '{}'", name));
   }
 }

@@ -5,7 +5,10 @@
 #include <map>
 
 #include "common/wire/codec.hpp"
+#include "gpu/image/descriptor.hpp"
+#include "gpu/image/image.hpp"
 #include "pointserve/v1/cloud.pb.h"
+#include "pointserve/v1/features.pb.h"
 #include "server/core/resident_store.hpp"
 #include "server/frame/caller.hpp"
 
@@ -20,6 +23,20 @@ struct FrameCloud {
 
   // Throws if the operation that was to give it failed.
   const gpu::Cloud& get() const;
+};
+
+// The same for descriptors.
+struct FrameDescriptors {
+  std::optional<gpu::Descriptors> rows;
+
+  const gpu::Descriptors& get() const;
+};
+
+// What can be read by the name of an input or an operation. The rest is null.
+struct Named {
+  const FrameCloud* cloud = nullptr;
+  const gpu::Image* image = nullptr;
+  const FrameDescriptors* descriptors = nullptr;
 };
 
 // The bytes of one of a request's buffers.
@@ -42,12 +59,16 @@ class Inputs {
 
   const FrameCloud& cloud(const v1::PointCloud& cloud);
   const FrameCloud& cloud(const v1::CloudSource& source);
-  // For inputs other than clouds: take their bytes, and say how to upload them.
+  // Valid once uploaded.
+  const gpu::Image& image(const v1::Image& image);
+  const gpu::Image& image(const v1::ImageSource& source);
+  const FrameDescriptors& descriptors(const v1::DescriptorSource& source);
+  // For other inputs: take their bytes, and say how to upload them.
   const InputBytes& bytes(const v1::Buffer& buffer);
   void on_upload(Upload upload) { uploads_.push_back(std::move(upload)); }
 
-  // Lets later sources use `name`, unless it is empty. Null stands for what is not a cloud.
-  void define(const std::string& name, const FrameCloud* cloud);
+  // Lets later sources use `name`, unless it is empty.
+  void define(const std::string& name, const Named& what);
 
   // Inline, shared and resident.
   std::uint64_t size() const { return size_; }
@@ -57,13 +78,17 @@ class Inputs {
   void upload(gpu::Executor& executor);
 
  private:
+  const Named& named(const std::string& name) const;
+
   const wire::Attachments& attachments_;
   const Caller& caller_;
   ResidentStore& store_;
 
   std::list<InputBytes> buffers_;
   std::list<FrameCloud> clouds_;
-  std::map<std::string_view, const FrameCloud*> names_;
+  std::list<gpu::Image> images_;
+  std::list<FrameDescriptors> descriptors_;
+  std::map<std::string_view, Named> names_;
   std::vector<Upload> uploads_;
   std::uint64_t size_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "server/core/error.hpp"
+#include "server/frame/tensors.hpp"
 #include "server/models/models.hpp"
 #include "server/operations/operation.hpp"
 
@@ -17,21 +18,6 @@ gpu::Precision precision_of(const v1::InferRequest& request) {
         fmt::format("precision {} is not known to this server", int{request.precision()}));
   }
   return request.precision() == v1::PRECISION_FP32 ? gpu::Precision::kFp32 : gpu::Precision::kFp16;
-}
-
-// The bytes of a tensor that must have this shape.
-const InputBytes& matrix_bytes(const v1::Tensor& tensor, std::uint64_t rows, std::uint32_t columns,
-                               Inputs& inputs) {
-  if (tensor.shape_size() != 2 || tensor.shape(0) != rows || tensor.shape(1) != columns) {
-    throw invalid(fmt::format("the shape must be [{}, {}]", rows, columns));
-  }
-  const InputBytes& bytes = inputs.bytes(tensor.buffer());
-  const std::size_t row_bytes = columns * gpu::size_of(static_cast<gpu::ScalarType>(tensor.type()));
-  if (bytes.size % row_bytes != 0 || bytes.size / row_bytes != rows) {
-    throw invalid(fmt::format("the data is {} bytes, but the shape makes {} rows of {} bytes",
-                              bytes.size, rows, row_bytes));
-  }
-  return bytes;
 }
 
 void describe(v1::ScalarType type, std::uint32_t rows, std::uint32_t columns, v1::Tensor& tensor) {

@@ -8,6 +8,10 @@ const FrameCloud& Context::cloud(const char* field, const v1::CloudSource& sourc
   return within(field, [&]() -> const FrameCloud& { return inputs.cloud(source); });
 }
 
+const gpu::Image& Context::image(const char* field, const v1::ImageSource& source) const {
+  return within(field, [&]() -> const gpu::Image& { return inputs.image(source); });
+}
+
 CloudOutlet Context::cloud_outlet(const char* field, const v1::Delivery& delivery) const {
   return within(field, [&] { return CloudOutlet(delivery, caller, store); });
 }
@@ -22,6 +26,10 @@ std::unique_ptr<Operation> make_operation(const v1::Operation& request, const Co
       return adapt(request.registration(), context);
     case v1::Operation::kInfer:
       return adapt(request.infer(), context);
+    case v1::Operation::kDetect:
+      return adapt(request.detect(), context);
+    case v1::Operation::kMatch:
+      return adapt(request.match(), context);
     default:
       break;
   }

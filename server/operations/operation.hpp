@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gpu/image/orb_pattern.hpp"
 #include "pointserve/v1/frame.pb.h"
 #include "server/frame/outlet.hpp"
 
@@ -13,9 +14,11 @@ struct Context {
   const Caller& caller;
   ResidentStore& store;
   const Models& models;
+  const gpu::OrbPattern& orb_pattern;
 
   // These name `field` in any error.
   const FrameCloud& cloud(const char* field, const v1::CloudSource& source) const;
+  const gpu::Image& image(const char* field, const v1::ImageSource& source) const;
   CloudOutlet cloud_outlet(const char* field, const v1::Delivery& delivery) const;
 };
 
@@ -35,6 +38,8 @@ class Operation {
 
   // The cloud that later operations read by this one's name, if it gives one.
   virtual const FrameCloud* output() const { return nullptr; }
+  // The same for descriptors.
+  virtual const FrameDescriptors* descriptors() const { return nullptr; }
 };
 
 std::unique_ptr<Operation> make_operation(const v1::Operation& request, const Context& context);
@@ -44,5 +49,7 @@ std::unique_ptr<Operation> adapt(const v1::FilterRequest& request, const Context
 std::unique_ptr<Operation> adapt(const v1::SearchRequest& request, const Context& context);
 std::unique_ptr<Operation> adapt(const v1::RegisterRequest& request, const Context& context);
 std::unique_ptr<Operation> adapt(const v1::InferRequest& request, const Context& context);
+std::unique_ptr<Operation> adapt(const v1::DetectFeaturesRequest& request, const Context& context);
+std::unique_ptr<Operation> adapt(const v1::MatchFeaturesRequest& request, const Context& context);
 
 }  // namespace pointserve::server

@@ -12,10 +12,13 @@ using Generated = v1::PointService;
 template <class Base>
 using FilterMethods =
     Generated::WithRawCallbackMethod_Filter<Generated::WithRawCallbackMethod_Search<Base>>;
+template <class Base>
+using FeatureMethods = Generated::WithRawCallbackMethod_DetectFeatures<
+    Generated::WithRawCallbackMethod_MatchFeatures<Base>>;
 using RawService = Generated::WithRawCallbackMethod_Run<
     Generated::WithRawCallbackMethod_Stream<FilterMethods<Generated::WithRawCallbackMethod_Register<
         Generated::WithRawCallbackMethod_Infer<Generated::WithRawCallbackMethod_Release<
-            Generated::WithRawCallbackMethod_Status<Generated::Service>>>>>>>;
+            Generated::WithRawCallbackMethod_Status<FeatureMethods<Generated::Service>>>>>>>>;
 
 void run_frame(UnaryCall& call) {
   v1::RunRequest request;
@@ -87,6 +90,16 @@ class Service final : public RawService {
         ->handle(run_plain<&v1::Operation::mutable_infer, &v1::OperationResult::release_infer>);
   }
 
+  Reactor* DetectFeatures(Call* context, const Bytes* in, Bytes* out) override {
+    return unary(detect_, context, in, out)
+        ->handle(run_plain<&v1::Operation::mutable_detect, &v1::OperationResult::release_detect>);
+  }
+
+  Reactor* MatchFeatures(Call* context, const Bytes* in, Bytes* out) override {
+    return unary(match_, context, in, out)
+        ->handle(run_plain<&v1::Operation::mutable_match, &v1::OperationResult::release_match>);
+  }
+
   Reactor* Release(Call* context, const Bytes* in, Bytes* out) override {
     return unary(release_, context, in, out)->handle([this](UnaryCall& call) {
       v1::ReleaseRequest request;
@@ -115,6 +128,8 @@ class Service final : public RawService {
   const Metrics::CallRecorder search_ = backend_.metrics.call_recorder("Search");
   const Metrics::CallRecorder register_ = backend_.metrics.call_recorder("Register");
   const Metrics::CallRecorder infer_ = backend_.metrics.call_recorder("Infer");
+  const Metrics::CallRecorder detect_ = backend_.metrics.call_recorder("DetectFeatures");
+  const Metrics::CallRecorder match_ = backend_.metrics.call_recorder("MatchFeatures");
   const Metrics::CallRecorder release_ = backend_.metrics.call_recorder("Release");
   const Metrics::CallRecorder status_ = backend_.metrics.call_recorder("Status");
 };

@@ -23,3 +23,5 @@ pointserve_test(engine_test
   LIBRARIES pcl_peer pointserve_engine pointserve_io pointserve_sim Eigen3::Eigen)
 # References must round as the engine does.
 target_compile_options(engine_test PRIVATE -O1 -ffp-contract=off -Wno-sign-compare)
+
+add_subdirectory(image)

@@ -57,7 +57,8 @@ void Sensor::lease_memory() {
   v1::FrameResult trial = client_.run(job_.frame, job_.attachments);
   const std::size_t room =
       room_for(job_.frame, job_.attachments) + room_for(trial, {}) * job_.frame.operations_size();
-  lease_ = shared_memory_.emplace(client_).lease(room);
+  // With room to spare, as the server spaces an operation's arrays by what they might have held.
+  lease_ = shared_memory_.emplace(client_).lease(2 * room);
   if (!options_.copy) {
     pack(job_, options_.fields);
     job_.frame = lease_->stage(job_.frame, job_.attachments);

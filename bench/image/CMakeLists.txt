@@ -1,0 +1,5 @@
+add_executable(image_bench main.cpp)
+target_link_libraries(image_bench PRIVATE pointserve_engine pointserve_io opencv_peer)
+if(POINTSERVE_HAS_CUDA)
+  pointserve_kernel_sources(image_bench table_reads.cu)
+endif()

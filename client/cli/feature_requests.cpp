@@ -1,0 +1,109 @@
+#include "client/cli/feature_requests.hpp"
+
+#include <fmt/ranges.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "client/io/error.hpp"
+#include "client/io/file.hpp"
+#include "client/io/image_file.hpp"
+
+namespace pointserve::cli {
+namespace {
+
+template <class T>
+std::vector<T> row_of(const v1::Tensor& matrix, size_t row, size_t columns) {
+  const std::string& data = matrix.buffer().data();
+  const size_t bytes = columns * sizeof(T);
+  if (row >= data.size() / bytes) io::fail("the server's reply lacks row {} of an array", row);
+  std::vector<T> values(columns);
+  std::memcpy(values.data(), &data[row * bytes], bytes);
+  return values;
+}
+
+constexpr size_t kFastColumns = 3;
+constexpr size_t kOrbColumns = 6;
+constexpr size_t kDescriptorBytes = 32;
+constexpr size_t kMatchColumns = 3;
+
+size_t rows_of(const v1::Tensor& matrix) {
+  return matrix.shape().at(0);
+}
+
+std::string to_csv(const v1::DetectFeaturesResponse& features) {
+  const bool orb = features.has_descriptors();
+  std::string csv = orb ? "x,y,score,angle,size,level,descriptor\n" : "x,y,score\n";
+  for (size_t i = 0; i < rows_of(features.keypoints()); ++i) {
+    const auto keypoint = row_of<float>(features.keypoints(), i, orb ? kOrbColumns : kFastColumns);
+    csv += fmt::format("{}", fmt::join(keypoint, ","));
+    if (orb) {
+      const auto descriptor = row_of<uint8_t>(features.descriptors(), i, kDescriptorBytes);
+      csv += fmt::format(",{:02x}", fmt::join(descriptor, ""));
+    }
+    csv += '\n';
+  }
+  return csv;
+}
+
+std::string to_csv(const v1::Tensor& matches, const v1::Tensor& query, const v1::Tensor& train) {
+  std::string csv = "x1,y1,x2,y2,distance\n";
+  for (size_t i = 0; i < rows_of(matches); ++i) {
+    const auto match = row_of<uint32_t>(matches, i, kMatchColumns);
+    const auto from = row_of<float>(query, match[0], kOrbColumns);
+    const auto to = row_of<float>(train, match[1], kOrbColumns);
+    csv += fmt::format("{},{},{},{},{}\n", from[0], from[1], to[0], to[1], match[2]);
+  }
+  return csv;
+}
+
+v1::DetectFeaturesRequest& add_detection(v1::Frame& frame, const char* name,
+                                         const std::string& file,
+                                         const v1::DetectFeaturesRequest& options) {
+  v1::Operation& operation = *frame.add_operations();
+  operation.set_name(name);
+  v1::DetectFeaturesRequest& detect = *operation.mutable_detect() = options;
+  *detect.mutable_image()->mutable_image() = io::read_image(file);
+  detect.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
+  return detect;
+}
+
+}  // namespace
+
+Request build_request(const FeaturesArguments& arguments, const GlobalOptions& /*options*/) {
+  Request request;
+  auto& detect = add_detection(request.frame, "", arguments.image, arguments.detect);
+  if (!arguments.mask.empty()) {
+    *detect.mutable_mask()->mutable_image() = io::read_image(arguments.mask);
+  }
+
+  request.finish = [output = arguments.output](const v1::FrameResult& result) {
+    const v1::DetectFeaturesResponse& features = result.results(0).detect();
+    if (!output.empty()) io::write_file(output, to_csv(features));
+    return Report{{"keypoints", rows_of(features.keypoints())}};
+  };
+  return request;
+}
+
+Request build_request(const MatchArguments& arguments, const GlobalOptions& /*options*/) {
+  Request request;
+  add_detection(request.frame, "query", arguments.query, arguments.detect);
+  add_detection(request.frame, "train", arguments.train, arguments.detect);
+  auto& match = *request.frame.add_operations()->mutable_match() = arguments.match;
+  match.mutable_query()->set_name("query");
+  match.mutable_train()->set_name("train");
+  match.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
+
+  request.finish = [output = arguments.output](const v1::FrameResult& result) {
+    const v1::Tensor& query = result.results(0).detect().keypoints();
+    const v1::Tensor& train = result.results(1).detect().keypoints();
+    const v1::Tensor& matches = result.results(2).match().matches();
+    if (!output.empty()) io::write_file(output, to_csv(matches, query, train));
+    return Report{{"query_keypoints", rows_of(query)},
+                  {"train_keypoints", rows_of(train)},
+                  {"matches", rows_of(matches)}};
+  };
+  return request;
+}
+
+}  // namespace pointserve::cli
