@@ -11,11 +11,12 @@ namespace {
 
 // Room for the longest rows that the steps can make.
 size_t buffer_bytes(const Cloud& cloud, std::span<const Step> steps) {
-  constexpr size_t kMostAddedBytes = 24;  // Alignment, normals and a label.
-  const bool grows = std::ranges::any_of(steps, [](const Step& step) {
-    return std::holds_alternative<Normals>(step) || std::holds_alternative<Clusters>(step);
-  });
-  return cloud.capacity_bytes() + (grows ? cloud.size.capacity() * kMostAddedBytes : 0);
+  const auto has = [steps]<class Kind>(const Kind& /*kind*/) {
+    return std::ranges::any_of(steps,
+                               [](const Step& step) { return std::holds_alternative<Kind>(step); });
+  };
+  const size_t added = (has(Normals{}) ? 16 : 0) + (has(Clusters{}) ? 4 : 0);
+  return cloud.size.capacity() * (round_up(cloud.layout.stride(), 4) + added);
 }
 
 // Holds back point-wise steps until another kind of step, or the end, needs their output. The

@@ -17,12 +17,36 @@ struct NormalColumns {
   Column x, y, z;
 };
 
+constexpr uint32_t kAllVerdicts = kFirstRule + PointwisePass::kMaxRules;
+
+struct RuleList {
+  const PointRule* rules;
+  uint32_t count;
+
+  POINTSERVE_HD uint32_t operator()(PassingPoint& point) const {
+    for (uint32_t r = 0; r < count; ++r) {
+      if (!passes(rules[r], point)) return kFirstRule + r;
+    }
+    return kKeep;
+  }
+};
+
+// Interpreting hides behind a GPU's memory, but is half of a CPU's time for one simple rule.
+template <class Rule>
+struct LoneRule {
+  Rule rule;
+
+  POINTSERVE_HD uint32_t operator()(PassingPoint& point) const {
+    return rule(point) ? kKeep : kFirstRule;
+  }
+};
+
+template <class Judge>
 struct ApplyRules {
-  static constexpr uint32_t kVerdicts = kFirstRule + PointwisePass::kMaxRules;
+  static constexpr uint32_t kVerdicts = kAllVerdicts;
 
   PointCopier copy;
-  const PointRule* rules;
-  uint32_t rule_count;
+  Judge rules;
   bool moves;
   NormalColumns normals;
 
@@ -31,11 +55,7 @@ struct ApplyRules {
   }
 
   POINTSERVE_HD uint32_t judge(PassingPoint& point) const {
-    if (!is_finite(point.position)) return kNonFinite;
-    for (uint32_t r = 0; r < rule_count; ++r) {
-      if (!passes(rules[r], point)) return kFirstRule + r;
-    }
-    return kKeep;
+    return is_finite(point.position) ? rules(point) : kNonFinite;
   }
 
   POINTSERVE_HD uint32_t verdict(uint32_t i) const {
@@ -51,7 +71,7 @@ struct ApplyRules {
     if (normals.present) {
       point.normal = {normals.x.get(point.row), normals.y.get(point.row), normals.z.get(point.row)};
     }
-    judge(point);
+    rules(point);
     copy.rows.store(row, point.position);
     if (normals.present && norm(point.normal) > 0) {
       const Vec3d normal = point.normal / norm(point.normal);
@@ -62,7 +82,7 @@ struct ApplyRules {
   }
 };
 
-using Tallies = std::array<uint32_t, ApplyRules::kVerdicts>;
+using Tallies = std::array<uint32_t, kAllVerdicts>;
 
 NormalColumns find_normals(const Layout& layout) {
   for (const std::string prefix : {"normal_", "n"}) {  // As PCD and PLY files name them.
@@ -108,11 +128,22 @@ Filtered PointwisePass::run(Executor& executor, const Cloud& cloud) const {
   const Subset subset(executor, cloud);
   const bool moves = moves_points();
   auto* tallies = executor.variable<Tallies>();
-  select(executor, cloud.size,
-         ApplyRules{subset.copier(), executor.variables(std::span(rules_)),
-                    static_cast<uint32_t>(rules_.size()), moves,
-                    moves ? find_normals(cloud.layout) : NormalColumns{}},
-         tallies->data());
+  const NormalColumns normals = moves ? find_normals(cloud.layout) : NormalColumns{};
+  if (executor.program() == nullptr && rules_.size() == 1) {
+    const Scratch scratch(executor);
+    std::visit(
+        [&]<class Rule>(const Rule& rule) {
+          host::select(executor, cloud.size.get(),
+                       ApplyRules<LoneRule<Rule>>{subset.copier(), {rule}, moves, normals},
+                       tallies->data());
+        },
+        rules_[0]);
+  } else {
+    const RuleList list{executor.variables(std::span(rules_)),
+                        static_cast<uint32_t>(rules_.size())};
+    select(executor, cloud.size, ApplyRules<RuleList>{subset.copier(), list, moves, normals},
+           tallies->data());
+  }
 
   Filtered result{subset.cloud(Count(tallies->data() + kKeep, cloud.size.capacity()))};
   size_t begin = 0;

@@ -22,7 +22,7 @@ struct UseNeighborhood {
 template <class Body>
 void for_each_neighborhood(Executor& executor, const PointTree& tree, uint32_t k,
                            const Body& body) {
-  constexpr size_t kIndicesPerPoint = 24;
+  constexpr size_t kIndicesPerPoint = 21;
   constexpr size_t kSmallestBatch = 4096;
   const size_t batch =
       lesser<size_t>(tree.capacity, greater(tree.capacity * kIndicesPerPoint / k, kSmallestBatch));

@@ -5,7 +5,6 @@
 #include "gpu/segmentation/components.hpp"
 
 #include "gpu/primitives/for_each.hpp"
-#include "gpu/runtime/error.hpp"
 #include "gpu/search/point_tree.hpp"
 
 namespace pointserve::gpu {
@@ -15,8 +14,6 @@ using Cell = Vec3<int64_t>;
 
 // Each pair of cells is looked at once, from the earlier: its own row along x, and the 12 later.
 constexpr uint32_t kRows = 13;
-constexpr uint32_t kRowCells = 5;
-constexpr uint32_t kMaxPoints = 1U << (32 - kRowCells);
 
 POINTSERVE_HD bool comes_before(Cell a, Cell b) {
   return a.z != b.z ? a.z < b.z : a.y != b.y ? a.y < b.y : a.x < b.x;
@@ -32,9 +29,25 @@ struct Linking : Components {
   float limit;  // Squared, and exclusive as in PCL.
   Cell* coordinates;
   Point* points;  // Cell after cell.
-  // For each cell and row: the row's first cell, above a bit for each whose link is still open.
-  uint32_t* open_links;
-  uint32_t* open_rows;  // For each cell, a bit for each such row.
+  // For each cell and row, a bit for each of the row's cells whose link is still open.
+  std::uint8_t* open_links;
+  uint32_t* open_rows;  // For each cell, a bit for each row that has one.
+
+  POINTSERVE_HD Cell middle_of_row(uint32_t cell, uint32_t row) const {
+    return coordinates[cell] + Cell{0, int64_t{(row + 2) % 5} - 2, (row + 2) / 5};
+  }
+
+  POINTSERVE_HD uint32_t first_of_row(uint32_t cell, uint32_t row) const {
+    const Cell wanted = middle_of_row(cell, row) - Cell{2, 0, 0};
+    uint32_t low = cell + 1;
+    for (uint32_t high = cells.count.get(); low < high;) {
+      const uint32_t middle = low + (high - low) / 2;
+      const bool early = comes_before(coordinates[middle], wanted);
+      low = early ? middle + 1 : low;
+      high = early ? high : middle;
+    }
+    return low;
+  }
 
   POINTSERVE_HD bool is_near(Vec3f point, uint32_t begin, uint32_t end) const {
     constexpr uint32_t kBatch = 4;
@@ -76,27 +89,15 @@ struct LinkQuickly : Linking {
 
   POINTSERVE_HD void operator()(uint32_t item) const {
     const uint32_t cell = item / kRows;
-    const uint32_t row = item % kRows + 2;
-    const Cell centre = coordinates[cell] + Cell{0, int64_t{row % 5} - 2, row / 5};
+    const Cell last = middle_of_row(cell, item % kRows) + Cell{2, 0, 0};
+    const uint32_t first = first_of_row(cell, item % kRows);
     const uint32_t count = cells.count.get();
-    const uint32_t first = first_from(centre - Cell{2, 0, 0}, cell + 1, count);
-
-    uint32_t open = 0;
-    for (uint32_t other = first;
-         other < count && !comes_before(centre + Cell{2, 0, 0}, coordinates[other]); ++other) {
+    std::uint8_t open = 0;
+    for (uint32_t other = first; other < count && !comes_before(last, coordinates[other]);
+         ++other) {
       if (!try_to_settle(cell, other)) open |= 1U << (other - first);
     }
-    open_links[item] = first << kRowCells | open;
-  }
-
-  POINTSERVE_HD uint32_t first_from(Cell wanted, uint32_t low, uint32_t high) const {
-    while (low < high) {
-      const uint32_t middle = low + (high - low) / 2;
-      const bool early = comes_before(coordinates[middle], wanted);
-      low = early ? middle + 1 : low;
-      high = early ? high : middle;
-    }
-    return low;
+    open_links[item] = open;
   }
 
   POINTSERVE_HD bool try_to_settle(uint32_t a, uint32_t b) const {
@@ -115,14 +116,15 @@ struct LinkQuickly : Linking {
 // A link between cells that are connected some other way no longer matters.
 struct CloseMootLinks : Linking {
   POINTSERVE_HD void operator()(uint32_t item) const {
-    uint32_t links = open_links[item];
-    for (uint32_t k = 0; k < kRowCells; ++k) {
-      if ((links >> k & 1) != 0 && sets.find(item / kRows) == sets.find((links >> kRowCells) + k)) {
-        links &= ~(1U << k);
-      }
+    std::uint8_t links = open_links[item];
+    if (links == 0) return;
+    const uint32_t cell = item / kRows;
+    const uint32_t first = first_of_row(cell, item % kRows);
+    for (uint32_t k = 0; links >> k != 0; ++k) {
+      if ((links >> k & 1) != 0 && sets.find(cell) == sets.find(first + k)) links &= ~(1U << k);
     }
     open_links[item] = links;
-    if (links % (1U << kRowCells) != 0) atomic_add(open_rows + item / kRows, 1U << item % kRows);
+    if (links != 0) atomic_add(open_rows + cell, 1U << item % kRows);
   }
 };
 
@@ -132,9 +134,11 @@ struct LinkThoroughly : Linking {
     const uint32_t cell = cell_of[cells.order[place]];
     const uint32_t open = open_rows[cell];
     for (uint32_t row = 0; open >> row != 0; ++row) {
-      const uint32_t links = (open >> row & 1) != 0 ? open_links[cell * kRows + row] : 0;
-      for (uint32_t k = 0; k < kRowCells; ++k) {
-        if ((links >> k & 1) != 0) settle(points[place], cell, (links >> kRowCells) + k);
+      if ((open >> row & 1) == 0) continue;
+      const uint32_t links = open_links[cell * kRows + row];
+      const uint32_t first = first_of_row(cell, row);
+      for (uint32_t k = 0; links >> k != 0; ++k) {
+        if ((links >> k & 1) != 0) settle(points[place], cell, first + k);
       }
     }
   }
@@ -152,7 +156,6 @@ struct LinkThoroughly : Linking {
 
 Components connected_components(Executor& executor, const Cloud& cloud, double tolerance) {
   const size_t capacity = cloud.size.capacity();
-  if (capacity >= kMaxPoints) throw LimitExceeded("clusters takes fewer than 2^27 points");
   // The diagonal is a little under the tolerance, which leaves room for rounding.
   const CellRule rule{.in_float64 = true, .leaf = 0.999 * tolerance / std::sqrt(3.0)};
   const Components components{group_by_cell(executor, cloud, rule).cells,
@@ -161,14 +164,14 @@ Components connected_components(Executor& executor, const Cloud& cloud, double t
                               {executor.allocate<uint32_t>(capacity)}};
 
   const Scratch scratch(executor);
-  const double rounded = static_cast<float>(tolerance);
+  const auto rounded = static_cast<float>(tolerance);
   const Linking linking{components,
                         cloud.rows(),
                         rule,
-                        static_cast<float>(rounded * rounded),
+                        rounded * rounded,
                         executor.allocate<Cell>(capacity),
                         executor.allocate<Point>(capacity),
-                        executor.allocate<uint32_t>(capacity * kRows),
+                        executor.allocate<std::uint8_t>(capacity * kRows),
                         executor.allocate<uint32_t>(capacity)};
   const Count cells = components.cells.count;
   for_each(executor, cells, StartCell{linking});
