@@ -76,6 +76,8 @@ int serve(Config config) {
 int main(int argc, char** argv) {
   using namespace pointserve::server;
   pointserve::keep_freed_memory();
+  // gRPC then wakes once for a whole HTTP/2 frame, and reads it into one piece.
+  setenv("GRPC_EXPERIMENTS", "tcp_rcv_lowat,tcp_frame_size_tuning", 0);
   std::signal(SIGPIPE, SIG_IGN);
   try {
     std::optional<Config> config = parse_flags(argc, argv);

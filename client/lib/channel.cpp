@@ -10,6 +10,7 @@
 
 #include <atomic>
 
+#include "client/lib/spin.hpp"
 #include "common/wire/byte_buffer.hpp"
 
 namespace pointserve::client {
@@ -85,7 +86,8 @@ void Channel::call(const std::string& path, const wire::Rope& request,
   call->Finish(&response, &status, nullptr);
   void* tag = nullptr;
   bool parsed = false;
-  queue.Next(&tag, &parsed);
+  if (!spin_for_event(queue, std::chrono::steady_clock::now() + kWorthSpinning, &tag, &parsed))
+    queue.Next(&tag, &parsed);
 
   if (!status.ok()) throw to_error(status, address_);
   if (!parsed) throw Error(Code::kInternal, "the reply is not a valid " + response.GetTypeName());

@@ -12,6 +12,7 @@
 
 #include "client/lib/channel.hpp"
 #include "client/lib/frame_queue.hpp"
+#include "client/lib/spin.hpp"
 #include "common/wire/byte_buffer.hpp"
 
 namespace pointserve::client {
@@ -67,7 +68,9 @@ class Stream::Pump {
       progress_.wait(lock, [&] { return !frames_.full(); });
     }
     const auto sequence = frames_.push(std::move(frame), std::move(attachments), Clock::now());
-    if (!write_next()) wake();
+    spin_until_ = Clock::now() + kWorthSpinning;
+    wake();
+    write_next();
     return sequence;
   }
 
@@ -99,13 +102,16 @@ class Stream::Pump {
   void handle_next_event(std::unique_lock<std::mutex>& lock, Clock::time_point checked_at) {
     auto until = frames_.next_expiry(checked_at);
     if (!call_) until = std::min(until, reopen_at_);
+    const auto spin_until = handled_ < frames_.pushed() ? std::min(until, spin_until_) : checked_at;
     void* tag = nullptr;
     bool ok = false;
     lock.unlock();
     progress_.notify_all();
-    const auto found = events_.AsyncNext(&tag, &ok, after(until - Clock::now()));
+    const bool found = spin_for_event(events_, spin_until, &tag, &ok) ||
+                       events_.AsyncNext(&tag, &ok, after(until - Clock::now())) ==
+                           grpc::CompletionQueue::GOT_EVENT;
     lock.lock();
-    if (found == grpc::CompletionQueue::GOT_EVENT) (*static_cast<Handler*>(tag))(ok);
+    if (found) (*static_cast<Handler*>(tag))(ok);
   }
 
   void deliver(std::unique_lock<std::mutex>& lock) {
@@ -201,6 +207,7 @@ class Stream::Pump {
   FrameQueue frames_;
   std::optional<Call> call_;
   Clock::time_point reopen_at_;
+  Clock::time_point spin_until_;
   std::uint64_t handled_ = 0;
   bool writing_ = false;
   bool finish_after_write_ = false;

@@ -2,7 +2,32 @@
 
 #include <algorithm>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace pointserve::wire {
+namespace {
+
+// Bulk bytes are bound for a GPU. Stores that pass the cache by need not fetch the lines that they
+// fill, and leave nothing for the upload to wait for.
+constexpr std::size_t kBulkBytes = std::size_t{256} << 10;
+
+std::byte* copy_past_cache(Bytes piece, std::byte* to) {
+#ifdef __SSE2__
+  constexpr std::size_t kWord = sizeof(__m128i);
+  const std::size_t head = std::min(piece.size(), -reinterpret_cast<std::uintptr_t>(to) % kWord);
+  to = std::copy_n(piece.begin(), head, to);
+  for (piece = piece.subspan(head); piece.size() >= kWord;
+       piece = piece.subspan(kWord), to += kWord) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(piece.data())));
+  }
+#endif
+  return std::copy_n(piece.data(), piece.size(), to);
+}
+
+}  // namespace
 
 Rope::Rope(Bytes bytes, std::shared_ptr<const void> owner) : owner_(std::move(owner)) {
   append(bytes);
@@ -22,7 +47,13 @@ void Rope::append(Bytes piece) {
 
 void Rope::copy_to(void* destination) const {
   auto* next = static_cast<std::byte*>(destination);
-  for (Bytes piece : pieces_) next = std::copy(piece.begin(), piece.end(), next);
+  for (Bytes piece : pieces_) {
+    next = size_ >= kBulkBytes ? copy_past_cache(piece, next)
+                               : std::copy_n(piece.data(), piece.size(), next);
+  }
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
 }
 
 std::string Rope::to_string() const {

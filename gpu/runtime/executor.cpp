@@ -33,7 +33,7 @@ std::byte* Executor::place(std::span<const std::byte> initial) {
   if (initial.size() > kVariableBytes - offset) {
     throw LimitExceeded("the frame has more steps and fields than one launch can carry; split it");
   }
-  std::ranges::copy(initial, variables_.host + offset);
+  std::copy_n(initial.data(), initial.size(), variables_.host + offset);
   variables_.used += round_up(initial.size(), kVariableAlignment);
   return variables_.device + offset;
 }

@@ -38,6 +38,18 @@ struct NearestSearch {
   float max_squared_distance;
   // k for each query, the nearest first, and then kNoIndex if there are fewer.
   uint32_t* indices;
+
+  // A tree's own point has k others beside it on the curve, and the furthest of them bounds the
+  // search before it starts. This is the first of their places, or kNoIndex for any other query.
+  POINTSERVE_HD uint32_t window_of(uint32_t i, uint32_t tree_size) const {
+    if (queries.order != tree.order || queries.pose != nullptr || tree_size < k) return kNoIndex;
+    return lesser(greater(queries.skipped + i, k / 2) - k / 2, tree_size - k);
+  }
+
+  POINTSERVE_HD float squared_distance_to(uint32_t place, Vec3f query) const {
+    return tree.leaves[place / PointTree::kFanOut].squared_distance(place % PointTree::kFanOut,
+                                                                    query);
+  }
 };
 
 // Exact, with ties going to the lower index.

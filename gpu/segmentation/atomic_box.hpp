@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/math/vector.hpp"
+#include "gpu/segmentation/contended.hpp"
 
 namespace pointserve::gpu {
 
@@ -16,8 +17,8 @@ class AtomicBox {
 
   POINTSERVE_HD void merge(const Box<float>& box) {
     // Looking first spares most of the atomics.
-    Vec3<uint32_t> min{atomic_load(min_), atomic_load(min_ + 1), atomic_load(min_ + 2)};
-    Vec3<uint32_t> max{atomic_load(max_), atomic_load(max_ + 1), atomic_load(max_ + 2)};
+    Vec3<uint32_t> min{recent_value(min_), recent_value(min_ + 1), recent_value(min_ + 2)};
+    Vec3<uint32_t> max{recent_value(max_), recent_value(max_ + 1), recent_value(max_ + 2)};
     POINTSERVE_UNROLL
     for (uint32_t axis = 0; axis < 3; ++axis) {
       if (ordered(box.min[axis]) < min[axis]) atomic_min(min_ + axis, ordered(box.min[axis]));

@@ -32,10 +32,11 @@ struct ClearCensus : Labelling {
 
 struct AddToRoot : Labelling {
   POINTSERVE_HD void operator()(uint32_t cell) const {
-    const uint32_t root = sets.find(cell);
-    atomic_min(sets.parents + cell, root);  // From here on, a cell's parent is its root.
-    atomic_add(&census[root].size, cells.end(cell) - cells.begin(cell));
-    atomic_min(&census[root].first_point, cells.order[cells.begin(cell)]);
+    const uint32_t root = sets.root_of(cell);
+    add_together(&census[root].size, cells.end(cell) - cells.begin(cell));
+    const uint32_t first = cells.order[cells.begin(cell)];
+    if (first < recent_value(&census[root].first_point))
+      atomic_min(&census[root].first_point, first);
     if (root != cell) boxes[root].merge(boxes[cell].get());
   }
 };
@@ -74,7 +75,7 @@ struct KeepLabelled : Labelling {
   PointCopier copy;
   uint32_t label_offset;
 
-  POINTSERVE_HD uint32_t label(uint32_t i) const { return census[sets.parents[cell_of[i]]].label; }
+  POINTSERVE_HD uint32_t label(uint32_t i) const { return census[sets.root_of(cell_of[i])].label; }
   POINTSERVE_HD bool keep(uint32_t i) const { return label(i) != kNoIndex; }
   POINTSERVE_HD void emit(uint32_t i, uint32_t rank) const {
     const uint32_t own = label(i);

@@ -67,7 +67,7 @@ struct StartCell : Linking {
   POINTSERVE_HD void operator()(uint32_t cell) const {
     coordinates[cell] = rule.cell(rows.stored(cells.order[cells.begin(cell)]));
     boxes[cell] = AtomicBox();
-    sets.parents[cell] = cell;
+    sets.make_alone(cell);
     open_rows[cell] = 0;
   }
 };
@@ -121,7 +121,7 @@ struct CloseMootLinks : Linking {
     const uint32_t cell = item / kRows;
     const uint32_t first = first_of_row(cell, item % kRows);
     for (uint32_t k = 0; links >> k != 0; ++k) {
-      if ((links >> k & 1) != 0 && sets.find(cell) == sets.find(first + k)) links &= ~(1U << k);
+      if ((links >> k & 1) != 0 && sets.together(cell, first + k)) links &= ~(1U << k);
     }
     open_links[item] = links;
     if (links != 0) atomic_add(open_rows + cell, 1U << item % kRows);
@@ -145,8 +145,7 @@ struct LinkThoroughly : Linking {
 
   POINTSERVE_HD void settle(Vec3f point, uint32_t cell, uint32_t other) const {
     if (!(squared_gap({point, point}, boxes[other].get()) < limit)) return;
-    if (sets.find(cell) != sets.find(other) &&
-        is_near(point, cells.begin(other), cells.end(other))) {
+    if (!sets.together(cell, other) && is_near(point, cells.begin(other), cells.end(other))) {
       sets.unite(cell, other);
     }
   }
@@ -158,10 +157,9 @@ Components connected_components(Executor& executor, const Cloud& cloud, double t
   const size_t capacity = cloud.size.capacity();
   // The diagonal is a little under the tolerance, which leaves room for rounding.
   const CellRule rule{.in_float64 = true, .leaf = 0.999 * tolerance / std::sqrt(3.0)};
-  const Components components{group_by_cell(executor, cloud, rule).cells,
-                              executor.allocate<uint32_t>(capacity),
-                              executor.allocate<AtomicBox>(capacity),
-                              {executor.allocate<uint32_t>(capacity)}};
+  const Components components{
+      group_by_cell(executor, cloud, rule).cells, executor.allocate<uint32_t>(capacity),
+      executor.allocate<AtomicBox>(capacity), DisjointSets(executor.allocate<uint32_t>(capacity))};
 
   const Scratch scratch(executor);
   const auto rounded = static_cast<float>(tolerance);

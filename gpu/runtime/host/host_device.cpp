@@ -23,7 +23,7 @@ class HostExecutor final : public Executor {
     if (!staging_.contains(copy)) {
       const Clock::time_point start = Clock::now();
       auto* own = allocate<std::byte>(bytes.size());
-      std::ranges::copy(bytes, own);
+      std::copy_n(bytes.data(), bytes.size(), own);
       copy = own;
       uploading_ += Clock::now() - start;
     }
@@ -78,7 +78,7 @@ class HostDevice final : public Device {
   }
 
   void write(std::byte* destination, std::span<const std::byte> bytes) override {
-    std::ranges::copy(bytes, destination);
+    std::copy_n(bytes.data(), bytes.size(), destination);
   }
 };
 

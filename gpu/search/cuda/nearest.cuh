@@ -110,19 +110,32 @@ class WarpGatherer {
 inline constexpr uint32_t kSearchThreads = 256;
 inline constexpr uint32_t kSearchBlocks = 5;  // On each multiprocessor.
 
+__device__ __forceinline__ float first_bound(const NearestSearch& search, uint32_t window,
+                                             Vec3f query) {
+  if (window == kNoIndex) return search.max_squared_distance;
+  float furthest = 0;
+  for (uint32_t j = lane_id(); j < search.k; j += kWarp) {
+    furthest = greater(furthest, search.squared_distance_to(window + j, query));
+  }
+  return lesser(search.max_squared_distance,
+                bits_as<float>(~warp_min(~bits_as<uint32_t>(furthest))));
+}
+
 // More than 32 neighbours take more walks, each for the next 32.
 template <class Collector>
 __global__ void __launch_bounds__(kSearchThreads, kSearchBlocks)
     nearest_kernel(const NearestSearch* arguments) {
   const NearestSearch search = enter(arguments);
+  const uint32_t size = search.tree.summary->size;
   const uint32_t count = search.queries.size();
   const uint32_t height = search.tree.summary->height;
   for (uint32_t i = thread_in_grid() / kWarp; i < count; i += threads_in_grid() / kWarp) {
     const Vec3f query = search.queries[i];
+    const auto limit = Neighbor::none_within(first_bound(search, search.window_of(i, size), query));
     uint64_t floor = 0;
     for (uint32_t done = 0; done < search.k; done += kWarp) {
       const uint32_t wanted = min(search.k - done, kWarp);
-      Collector collector(wanted, floor, Neighbor::none_within(search.max_squared_distance));
+      Collector collector(wanted, floor, limit);
       if (done == 0 || Neighbor{floor}.exists()) walk(search.tree, height, query, collector);
       if (lane_id() < wanted) {
         search.indices[size_t{i} * search.k + done + lane_id()] = collector.own().index();

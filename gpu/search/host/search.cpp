@@ -71,6 +71,16 @@ struct Gatherer {
   }
 };
 
+float first_bound(const NearestSearch& search, uint32_t i) {
+  const uint32_t window = search.window_of(i, search.tree.summary->size);
+  if (window == kNoIndex) return search.max_squared_distance;
+  const Vec3f query = search.queries[i];
+  float furthest = 0;
+  for (uint32_t j = 0; j < search.k; ++j)
+    furthest = greater(furthest, search.squared_distance_to(window + j, query));
+  return lesser(search.max_squared_distance, furthest);
+}
+
 }  // namespace
 
 POINTSERVE_VECTORISED void answer(const NearestSearch& search, uint32_t begin, uint32_t end) {
@@ -85,7 +95,7 @@ POINTSERVE_VECTORISED void answer(const NearestSearch& search, uint32_t begin, u
   }
   SortedList list(search.k);
   for (uint32_t i = begin; i < end; ++i) {
-    list.reset(limit);
+    list.reset(Neighbor::none_within(first_bound(search, i)));
     walk(search.tree, search.queries[i], list);
     uint32_t* row = search.indices + size_t{i} * search.k;
     for (uint32_t j = 0; j < search.k; ++j) row[j] = list[j].index();
