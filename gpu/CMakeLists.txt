@@ -9,6 +9,7 @@ add_library(pointserve_engine
   image/host/nearest_descriptors.cpp
   image/orb_pattern.cpp
   math/rigid.cpp
+  registration/indexed_map.cpp
   registration/options.cpp
   registration/report.cpp
   runtime/arena.cpp
@@ -24,7 +25,10 @@ add_library(pointserve_engine
   runtime/tracks.cpp
   search/host/search.cpp
   sparse/inference.cpp
-  sparse/network.cpp)
+  sparse/network.cpp
+  tracking/depth_tracker.cpp
+  tracking/motion_model.cpp
+  tracking/odometry.cpp)
 target_link_libraries(pointserve_engine PRIVATE Eigen3::Eigen fmt::fmt TBB::tbb Threads::Threads)
 
 # Adds files that call primitives. They are C++ without a toolkit, and CUDA with one.
@@ -46,6 +50,7 @@ endfunction()
 pointserve_kernel_sources(pointserve_engine
   cloud/cloud.cpp
   cloud/convert.cpp
+  cloud/depth_image.cpp
   filters/cell_means.cpp
   filters/deskew.cpp
   filters/merge.cpp
@@ -63,6 +68,8 @@ pointserve_kernel_sources(pointserve_engine
   primitives/sort.cpp
   registration/assessment.cpp
   registration/cells.cpp
+  registration/depth_pyramid.cpp
+  registration/projective.cpp
   registration/registration.cpp
   registration/surface.cpp
   search/cell_groups.cpp
@@ -76,7 +83,8 @@ pointserve_kernel_sources(pointserve_engine
   sparse/convolution.cpp
   sparse/features.cpp
   sparse/sites.cpp
-  sparse/voxels.cpp)
+  sparse/voxels.cpp
+  tracking/local_map.cpp)
 
 if(POINTSERVE_HAS_CUDA)
   target_sources(pointserve_engine PRIVATE

@@ -8,6 +8,7 @@ add_library(pointserve_server_core
   core/resident.cpp
   core/resident_store.cpp
   core/scheduler.cpp
+  core/serial_worker.cpp
   core/text.cpp)
 target_link_libraries(pointserve_server_core PUBLIC pointserve_engine fmt::fmt Threads::Threads)
 
@@ -27,6 +28,7 @@ add_library(pointserve_server
   local/local_server.cpp
   local/socket_file.cpp
   log.cpp
+  maps/maps.cpp
   metrics.cpp
   models/model_folder.cpp
   models/models.cpp
@@ -38,17 +40,19 @@ add_library(pointserve_server
   operations/registration.cpp
   operations/search.cpp
   operations/steps.cpp
+  operations/tracking.cpp
   rpc/call.cpp
   rpc/rpc_server.cpp
   rpc/service.cpp
   rpc/stream_call.cpp
   rpc/unary_call.cpp
+  tracking/trackers.cpp
   warm_up.cpp)
 set_source_files_properties(backend.cpp flags.cpp PROPERTIES
                             COMPILE_DEFINITIONS POINTSERVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pointserve_server
   PUBLIC pointserve_server_core pointserve_wire
-  PRIVATE pointserve_safetensors pointserve_service ${GRPC_REFLECTION} CLI11::CLI11
+  PRIVATE pointserve_io pointserve_safetensors pointserve_service ${GRPC_REFLECTION} CLI11::CLI11
           PkgConfig::prometheus spdlog::spdlog)
 
 add_executable(pointserve-server main.cpp)

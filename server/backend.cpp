@@ -128,12 +128,15 @@ v1::StatusResponse Backend::status() const {
   add_pool("replies", replies.total().bytes, config.replies.total_bytes.value);
 
   describe_models(models, status);
+  for (const auto& [name, map] : maps.all()) describe(name, *map, *status.add_maps());
+  status.set_trackers(trackers.count());
   describe_clients(store.quota(), leases, status);
   return status;
 }
 
 void Backend::tidy() {
   store.release_idle(Clock::now());
+  trackers.release_idle(Clock::now());
   scheduler.dismiss_overdue(Clock::now());
 }
 

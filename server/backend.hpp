@@ -5,8 +5,10 @@
 #include "gpu/image/orb_pattern.hpp"
 #include "server/core/resident_store.hpp"
 #include "server/core/scheduler.hpp"
+#include "server/maps/maps.hpp"
 #include "server/metrics.hpp"
 #include "server/models/models.hpp"
+#include "server/tracking/trackers.hpp"
 
 namespace pointserve::server {
 
@@ -17,7 +19,7 @@ class Backend {
 
   v1::StatusResponse status() const;
 
-  // Drops idle clouds and overdue jobs. Call it several times a second.
+  // Drops idle clouds and trackers, and overdue jobs. Call it several times a second.
   void tidy();
 
   // The exception being handled, as its client should see it. If the device has failed, every
@@ -33,6 +35,7 @@ class Backend {
   const std::string device_name;
   const Models models;
   const gpu::OrbPattern orb_pattern{*device};
+  Maps maps{*device, config};
 
   gpu::Reserve device_reserve;
   gpu::Reserve staging_reserve;
@@ -40,6 +43,7 @@ class Backend {
   const std::vector<std::unique_ptr<gpu::Executor>> executors;
 
   ResidentStore store;
+  Trackers trackers{config.resident_timeout};
   Quota leases;
   Quota replies;
   Metrics metrics;

@@ -38,6 +38,8 @@ struct Config {
   std::string local_socket;  // Empty for an abstract name of the server's choosing.
   std::string device = "auto";
   std::filesystem::path models;
+  std::filesystem::path maps;
+  double map_leaf = 0.25;
 
   Limit lanes{4, "--lanes"};
   Limit lane_memory{512 * kMebibyte, "--lane-memory"};

@@ -73,6 +73,11 @@ void add_addresses(CLI::App& app, Config& config) {
       ->capture_default_str();
   app.add_option("--models", config.models, "A folder of model folders, or one model folder")
       ->type_name("DIR");
+  app.add_option("--maps", config.maps, "A folder of clouds to localise in")->type_name("DIR");
+  app.add_option("--map-leaf", config.map_leaf, "The voxel size at which maps are downsampled")
+      ->type_name("LENGTH")
+      ->check(CLI::Range(1e-6, 1e6).description(""))
+      ->capture_default_str();
 }
 
 void add_limits(CLI::App& app, Config& config) {

@@ -14,6 +14,9 @@
 namespace pointserve::server {
 namespace {
 
+constexpr const char* kTracker = "warm-up";
+constexpr std::uint64_t kEpoch = 1;
+
 // Graphs are built for a size class. The CPU has none to build, and so needs only a few points.
 std::uint32_t scan_points(const gpu::Device& device) {
   return device.is_cuda() ? 120'000 : 16;
@@ -79,6 +82,19 @@ FrameRequest registration_frame(std::uint32_t points) {
   return request;
 }
 
+// The second scan of a tracker launches what all later ones do. Each round starts it anew.
+std::vector<FrameRequest> odometry_frames(std::uint32_t points) {
+  std::vector<FrameRequest> frames(2);
+  for (FrameRequest& request : frames) {
+    v1::OdometryRequest& odometry = *request.frame.add_operations()->mutable_odometry();
+    add_scan(points, {"intensity"}, *odometry.mutable_cloud(), request);
+    odometry.mutable_tracker()->set_name(kTracker);
+    odometry.mutable_tracker()->set_epoch(kEpoch);
+    if (&request == frames.data()) odometry.mutable_start();
+  }
+  return frames;
+}
+
 template <class T>
 void add_row(v1::ScalarType type, std::uint32_t columns, v1::Tensor& tensor,
              FrameRequest& request) {
@@ -135,6 +151,15 @@ std::vector<FrameRequest> usual_frames(const Backend& backend) {
   for (const auto& [name, model] : backend.models.all()) {
     frames.push_back(inference_frame(points, name, *model));
   }
+  if (backend.device->is_cuda())
+    std::ranges::move(odometry_frames(points), std::back_inserter(frames));
+  for (const auto& map : backend.maps.all()) {
+    v1::RegisterRequest& registration = *frames.emplace_back(registration_frame(points))
+                                             .frame.mutable_operations(0)
+                                             ->mutable_registration();
+    registration.clear_target();
+    registration.set_map(map.first);
+  }
   frames.push_back(matching_frame(*backend.device));
   for (const v1::Detector detector : {v1::DETECTOR_ORB, v1::DETECTOR_FAST}) {
     frames.push_back(detection_frame(*backend.device, detector));
@@ -148,7 +173,8 @@ void rehearse(Backend& backend, gpu::Executor& executor, const FrameRequest& req
   v1::Outcome outcome;
   try {
     Parcel parcel(backend.store);
-    FramePlan plan(request, backend.store, backend.models, backend.orb_pattern);
+    FramePlan plan(request, backend.store, backend.models, backend.orb_pattern, backend.maps,
+                   backend.trackers);
     plan.run(executor, gpu::Priority::kHigh, parcel);
     outcome = plan.take_result().results(0).outcome();
   } catch (...) {
@@ -176,6 +202,7 @@ void warm_up(Backend& backend) {
     }
     backend.device->wait_for_graphs();
   }
+  backend.trackers.release(kTracker, kEpoch);
 }
 
 }  // namespace pointserve::server

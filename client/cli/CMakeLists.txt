@@ -8,6 +8,7 @@ set_source_files_properties(descriptors.cpp PROPERTIES
 add_library(pointserve_cli
   descriptors.cpp message_options.cpp report.cpp request_commands.cpp requests.cpp session.cpp
   feature_requests.cpp tool_commands.cpp
+  input_file.cpp tracking.cpp tracking_commands.cpp
   bench/command.cpp bench/load.cpp bench/sensor.cpp bench/summary.cpp)
 target_link_libraries(pointserve_cli PUBLIC
   pointserve_client pointserve_presets pointserve_sim CLI11::CLI11 nlohmann_json::nlohmann_json)

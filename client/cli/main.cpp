@@ -4,6 +4,7 @@
 
 #include "client/cli/bench/command.hpp"
 #include "client/cli/commands.hpp"
+#include "client/cli/tracking_commands.hpp"
 #include "common/allocator.hpp"
 
 namespace pointserve::cli {
@@ -25,6 +26,14 @@ void add_global_options(CLI::App& app, GlobalOptions& options) {
       ->needs(local);
   app.add_option("--models", options.models, "Where the private server finds a model by its name")
       ->envname("POINTSERVE_MODELS");
+  app.add_option("--maps", options.maps, "The private server's folder of maps")->needs(local);
+  app.add_option("--intrinsics", options.intrinsics, "Of the camera, to read a 16-bit PNG as depth")
+      ->type_name("FX,FY,CX,CY")
+      ->delimiter(',')
+      ->expected(4)
+      ->allow_extra_args(false);
+  app.add_option("--depth-scale", options.depth_scale, "The value of such a pixel at 1 m")
+      ->capture_default_str();
   app.add_flag("--json", options.json, "Print one JSON object");
 }
 
@@ -42,6 +51,7 @@ int run(int argc, char** argv) {
   add_global_options(app, options);
   add_request_commands(app, options, Output::kRequired,
                        [&](Request request) { run_once(std::move(request), options); });
+  add_tracking_commands(app, options);
   add_tool_commands(app, options);
   add_bench_command(app, options);
   app.footer(R"(Each command has its own --help. Example:

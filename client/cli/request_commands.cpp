@@ -49,7 +49,8 @@ void describe(CLI::App& command, SearchArguments& arguments, Output output) {
 void describe(CLI::App& command, RegisterArguments& arguments, Output /*output*/) {
   command.description("Find the pose that aligns one cloud with another");
   command.add_option("SOURCE", arguments.source, "The cloud to move")->required();
-  command.add_option("TARGET", arguments.target, "The cloud to align it with")->required();
+  command.add_option("TARGET", arguments.target,
+                     "The cloud to align it with, unless --map is given");
   command.add_option("-o,--output", arguments.output, "The source in the target's frame: .pcd");
   add_encoding_option(command, arguments.encoding);
   add_message_options(command, arguments.registration);

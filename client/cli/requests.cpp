@@ -3,6 +3,7 @@
 #include <list>
 #include <nlohmann/json.hpp>
 
+#include "client/cli/input_file.hpp"
 #include "client/io/cloud.hpp"
 #include "client/io/cloud_file.hpp"
 #include "client/io/error.hpp"
@@ -17,17 +18,19 @@ namespace {
 namespace fs = std::filesystem;
 
 // Reads a cloud into the frame, and points `source` at it.
-void add_input(v1::Frame& frame, const char* name, const fs::path& file, v1::CloudSource& source) {
+void add_input(v1::Frame& frame, const GlobalOptions& options, const char* name,
+               const fs::path& file, v1::CloudSource& source) {
   v1::Input& input = *frame.add_inputs();
   input.set_name(name);
-  *input.mutable_cloud() = io::read_cloud(file);
+  *input.mutable_cloud() = read_input(file, options);
   source.set_name(name);
 }
 
-v1::Operation& add_filter(v1::Frame& frame, const fs::path& file, const v1::FilterRequest& steps) {
+v1::Operation& add_filter(v1::Frame& frame, const GlobalOptions& options, const fs::path& file,
+                          const v1::FilterRequest& steps) {
   v1::Operation& operation = *frame.add_operations();
   v1::FilterRequest& filter = *operation.mutable_filter() = steps;
-  add_input(frame, "cloud", file, *filter.add_inputs()->mutable_cloud());
+  add_input(frame, options, "cloud", file, *filter.add_inputs()->mutable_cloud());
   return operation;
 }
 
@@ -100,7 +103,7 @@ Report report_inference(const v1::InferResponse& response) {
 
 }  // namespace
 
-Request build_request(const FilterArguments& arguments, const GlobalOptions& /*options*/) {
+Request build_request(const FilterArguments& arguments, const GlobalOptions& options) {
   const size_t inputs = arguments.inputs.size();
   if (inputs == 0) io::fail("filter needs IN, the cloud to read");
   if (!arguments.poses.empty() && arguments.poses.size() != inputs) {
@@ -114,7 +117,7 @@ Request build_request(const FilterArguments& arguments, const GlobalOptions& /*o
   for (size_t i = 0; i < inputs; ++i) {
     v1::FilterInput& input = *filter.add_inputs();
     const std::string name = inputs == 1 ? "cloud" : fmt::format("cloud {}", i + 1);
-    add_input(request.frame, name.c_str(), arguments.inputs[i], *input.mutable_cloud());
+    add_input(request.frame, options, name.c_str(), arguments.inputs[i], *input.mutable_cloud());
     if (!arguments.poses.empty()) *input.mutable_pose() = io::read_matrix(arguments.poses[i]);
   }
   declare_time(arguments.time, request.frame);
@@ -140,11 +143,11 @@ Request build_request(const FilterArguments& arguments, const GlobalOptions& /*o
   return request;
 }
 
-Request build_request(const SearchArguments& arguments, const GlobalOptions& /*options*/) {
+Request build_request(const SearchArguments& arguments, const GlobalOptions& options) {
   Request request;
   v1::SearchRequest& search = *request.frame.add_operations()->mutable_search() = arguments.search;
-  add_input(request.frame, "cloud", arguments.cloud, *search.mutable_cloud());
-  add_input(request.frame, "queries", arguments.queries, *search.mutable_queries());
+  add_input(request.frame, options, "cloud", arguments.cloud, *search.mutable_cloud());
+  add_input(request.frame, options, "queries", arguments.queries, *search.mutable_queries());
   search.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
 
   request.finish = [output = arguments.output](const v1::FrameResult& result) {
@@ -156,7 +159,10 @@ Request build_request(const SearchArguments& arguments, const GlobalOptions& /*o
   return request;
 }
 
-Request build_request(const RegisterArguments& arguments, const GlobalOptions& /*options*/) {
+Request build_request(const RegisterArguments& arguments, const GlobalOptions& options) {
+  if (arguments.target.empty() == arguments.registration.map().empty()) {
+    io::fail("register needs either a TARGET or --map NAME");
+  }
   Request request;
   v1::RegisterRequest& registration = *request.frame.add_operations()->mutable_registration();
   registration = arguments.registration;
@@ -164,8 +170,10 @@ Request build_request(const RegisterArguments& arguments, const GlobalOptions& /
     io::require_writable_format(arguments.output);
     registration.mutable_aligned()->set_mode(v1::DELIVERY_MODE_INLINE);
   }
-  add_input(request.frame, "source", arguments.source, *registration.mutable_source());
-  add_input(request.frame, "target", arguments.target, *registration.mutable_target());
+  add_input(request.frame, options, "source", arguments.source, *registration.mutable_source());
+  if (registration.map().empty()) {
+    add_input(request.frame, options, "target", arguments.target, *registration.mutable_target());
+  }
 
   request.finish = [arguments](const v1::FrameResult& result) {
     const v1::RegisterResponse& response = result.results(0).registration();
@@ -174,6 +182,7 @@ Request build_request(const RegisterArguments& arguments, const GlobalOptions& /
     }
     Report report = to_report(response);
     report.erase("aligned");
+    if (!response.has_fitness()) report.erase("fitness");
     return report;
   };
   return request;
@@ -194,10 +203,10 @@ Request build_request(const InferArguments& arguments, const GlobalOptions& opti
     *infer.mutable_voxels()->mutable_coords() = read_tensor(arguments.coords);
     *infer.mutable_voxels()->mutable_features() = read_tensor(arguments.features);
   } else if (has_steps) {
-    add_filter(request.frame, arguments.cloud, arguments.filter).set_name("filtered");
+    add_filter(request.frame, options, arguments.cloud, arguments.filter).set_name("filtered");
     infer.mutable_cloud()->set_name("filtered");
   } else {
-    add_input(request.frame, "cloud", arguments.cloud, *infer.mutable_cloud());
+    add_input(request.frame, options, "cloud", arguments.cloud, *infer.mutable_cloud());
   }
   *request.frame.add_operations()->mutable_infer() = std::move(infer);
 

@@ -21,6 +21,8 @@ struct Request {
   std::function<Report(const v1::FrameResult&)> finish;
   // For Session.
   std::filesystem::path model_folder;
+  // For a tracker: the frames that follow this one. Whoever sends them names the tracker.
+  std::vector<v1::Frame> sequel;
 };
 
 struct FilterArguments {

@@ -8,6 +8,7 @@ Session::Session(const GlobalOptions& options, const std::filesystem::path& mode
 std::string Session::start_server(const GlobalOptions& options,
                                   const std::filesystem::path& model_folder) {
   std::vector<std::string> arguments{"--device", options.device};
+  if (!options.maps.empty()) arguments.insert(arguments.end(), {"--maps", options.maps});
   if (!model_folder.empty()) {
     // A server loads every folder of its directory, so this one gets a directory to itself.
     const std::filesystem::path& directory = models_.emplace().path();

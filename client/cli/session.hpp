@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "client/lib/client.hpp"
 #include "client/lib/local_server.hpp"
@@ -17,6 +18,10 @@ struct GlobalOptions {
   // For the private server of --local.
   std::string device = "auto";
   std::string models;
+  std::string maps;
+  // For inputs that are depth images: fx, fy, cx and cy, and the value of a pixel at 1 m.
+  std::vector<double> intrinsics;
+  double depth_scale = 1000;
 };
 
 // The server that the options name, or a private one for as long as this object lives.

@@ -5,9 +5,13 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/message_options.hpp"
 #include "client/cli/presets.hpp"
+#include "client/cli/progress_line.hpp"
 #include "client/io/cloud.hpp"
 #include "client/io/cloud_file.hpp"
 #include "client/io/error.hpp"
+#include "client/io/file.hpp"
+#include "client/io/matrix.hpp"
+#include "client/sim/drive.hpp"
 #include "client/sim/lidar.hpp"
 
 namespace pointserve::cli {
@@ -75,6 +79,42 @@ struct NewModel {
   }
 };
 
+struct ListMaps {
+  void describe(CLI::App& command) { command.description("Show the served maps"); }
+
+  Report run(const GlobalOptions& options) const {
+    return {{"maps", Status().run(options)["maps"]}};
+  }
+};
+
+struct LoadMap {
+  std::string name;
+
+  void describe(CLI::App& command) {
+    command.description("Load or reload a map while the server keeps serving");
+    command.add_option("NAME", name, "A file in the server's --maps, without its ending")
+        ->required();
+  }
+
+  Report run(const GlobalOptions& options) const {
+    return to_report(Session(options).client().with_timeout(std::chrono::hours(1)).load_map(name));
+  }
+};
+
+struct UnloadMap {
+  std::string name;
+
+  void describe(CLI::App& command) {
+    command.description("Stop serving a map");
+    command.add_option("NAME", name, "The map")->required();
+  }
+
+  Report run(const GlobalOptions& options) const {
+    Session(options).client().unload_map(name);
+    return {{"unloaded", name}};
+  }
+};
+
 struct Simulate {
   std::map<std::string, sim::Scene> scenes{
       {"street", sim::street()}, {"room", sim::room()}, {"corridor", sim::corridor()}};
@@ -82,6 +122,7 @@ struct Simulate {
   std::string output;
   std::string position = "0,0,1.73";
   double yaw_degrees = 0;
+  double drive_metres = 0;
   io::Encoding encoding = io::Encoding::kBinary;
   sim::Lidar lidar;
   uint64_t seed = 0;
@@ -98,15 +139,39 @@ struct Simulate {
     command.add_option("--columns", lidar.columns, "In a turn")->check(CLI::Range(1, 65536));
     command.add_option("--noise", lidar.range_noise, "The deviation of a range, in metres");
     command.add_option("--seed", seed, "Of the noise");
+    command
+        .add_option("--drive", drive_metres,
+                    "Metres through a town; -o is then a new folder, for the scans and poses.txt")
+        ->check(CLI::Range(0.1, 1e5))
+        ->excludes("--scene", "--position", "--yaw");
     command.footer("Example:\n  pointserve simulate -o b.pcd --position 0.8,0,1.73 --yaw 2");
   }
 
   Report run(const GlobalOptions& /*options*/) const {
+    if (drive_metres > 0) return write_drive();
     const v1::Vector3 at = parse_vector("--position", position);
     const sim::Pose pose{at.x(), at.y(), at.z(), 0, 0, yaw_degrees * std::numbers::pi / 180};
     const v1::PointCloud cloud = sim::scan(scenes.at(scene), {.pose = pose, .seed = seed}, lidar);
     io::write_cloud(output, cloud, encoding);
     return {{"points", io::point_count(cloud)}};
+  }
+
+  // Each pose is at its scan's end, in the frame of the first, as odometry reports them.
+  Report write_drive() const {
+    const sim::Drive drive = sim::town_drive(drive_metres, seed, lidar.period);
+    const auto end_of = [&](size_t i) { return drive.sweeps[i].end_pose.value_or(sim::Pose{}); };
+    const io::Staged folder(output);
+    const ProgressLine line(drive.sweeps.size(), "scans");
+    std::string poses;
+    for (size_t i = 0; i < drive.sweeps.size(); ++i) {
+      folder.add(fmt::format("{:06}.pcd", i),
+                 io::serialize_pcd(sim::scan(drive.scene, drive.sweeps[i], lidar), encoding));
+      poses += io::serialize_kitti_pose(sim::relative_pose(end_of(0), end_of(i)));
+      line.update(i + 1);
+    }
+    folder.add("poses.txt", poses);
+    folder.commit();
+    return {{"scans", drive.sweeps.size()}};
   }
 };
 
@@ -125,6 +190,11 @@ void add_tool_commands(CLI::App& parent, const GlobalOptions& options) {
   add<Info>(parent, "info", options);
   add<NewModel>(*parent.add_subcommand("model", "Make model folders")->require_subcommand(1), "new",
                 options);
+  CLI::App& map = *parent.add_subcommand("map", "List and load maps to localise in");
+  map.require_subcommand(1);
+  add<ListMaps>(map, "list", options);
+  add<LoadMap>(map, "load", options);
+  add<UnloadMap>(map, "unload", options);
   add<Simulate>(parent, "simulate", options);
 }
 

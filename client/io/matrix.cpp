@@ -1,5 +1,8 @@
 #include "client/io/matrix.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "client/io/file.hpp"
@@ -41,6 +44,11 @@ std::string serialize_matrix(const v1::Pose& pose) {
     text += fmt::format("{}{}", pose.matrix(i), i % 4 == 3 ? '\n' : ' ');
   }
   return text;
+}
+
+std::string serialize_kitti_pose(const v1::Pose& pose) {
+  if (pose.matrix_size() != 16) fail("a pose has 16 numbers, not {}", pose.matrix_size());
+  return fmt::format("{}\n", fmt::join(pose.matrix().begin(), pose.matrix().end() - 4, " "));
 }
 
 }  // namespace pointserve::io

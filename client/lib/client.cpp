@@ -70,6 +70,41 @@ v1::MatchFeaturesResponse Client::match_features(const v1::MatchFeaturesRequest&
   return call<v1::MatchFeaturesResponse>("MatchFeatures", request, attachments);
 }
 
+v1::TrackingResponse Client::odometry(v1::OdometryRequest request,
+                                      const Attachments& attachments) const {
+  v1::Frame frame;
+  *frame.add_operations()->mutable_odometry() = std::move(request);
+  v1::FrameResult result = run(std::move(frame), attachments);
+  check(result);
+  return std::move(*result.mutable_results(0)->mutable_odometry());
+}
+
+v1::TrackingResponse Client::track(v1::TrackRequest request, const Attachments& attachments) const {
+  v1::Frame frame;
+  *frame.add_operations()->mutable_track() = std::move(request);
+  v1::FrameResult result = run(std::move(frame), attachments);
+  check(result);
+  return std::move(*result.mutable_results(0)->mutable_track());
+}
+
+void Client::release_tracker(const v1::Tracker& tracker) const {
+  v1::ReleaseRequest request;
+  *request.add_trackers() = tracker;
+  call<v1::ReleaseResponse>("Release", request);
+}
+
+v1::MapStatus Client::load_map(const std::string& name) const {
+  v1::LoadMapRequest request;
+  request.set_name(name);
+  return call<v1::LoadMapResponse>("LoadMap", request).map();
+}
+
+void Client::unload_map(const std::string& name) const {
+  v1::UnloadMapRequest request;
+  request.set_name(name);
+  call<v1::UnloadMapResponse>("UnloadMap", request);
+}
+
 void Client::release(const std::vector<std::string>& handles) const {
   v1::ReleaseRequest request;
   request.mutable_handles()->Assign(handles.begin(), handles.end());

@@ -47,6 +47,16 @@ class Client {
   v1::MatchFeaturesResponse match_features(const v1::MatchFeaturesRequest& request,
                                            const Attachments& attachments = {}) const;
 
+  // Each is a frame of one operation. ScopedTracker names a tracker, and releases it.
+  v1::TrackingResponse odometry(v1::OdometryRequest request,
+                                const Attachments& attachments = {}) const;
+  v1::TrackingResponse track(v1::TrackRequest request, const Attachments& attachments = {}) const;
+  void release_tracker(const v1::Tracker& tracker) const;
+
+  // From the server's map directory. status() lists the maps.
+  v1::MapStatus load_map(const std::string& name) const;
+  void unload_map(const std::string& name) const;
+
   // Frees resident clouds. ResidentCloud does this by itself.
   void release(const std::vector<std::string>& handles) const;
 

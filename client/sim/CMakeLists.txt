@@ -1,2 +1,2 @@
-add_library(pointserve_sim lidar.cpp scene.cpp)
+add_library(pointserve_sim drive.cpp lidar.cpp scene.cpp)
 target_link_libraries(pointserve_sim PUBLIC pointserve_io PRIVATE Eigen3::Eigen)

@@ -29,9 +29,7 @@ struct TakeSample {
   Point* samples;
 
   POINTSERVE_HD void operator()(uint32_t s) const {
-    // Golden-ratio steps never fall in step with a sensor's rings.
-    const uint32_t i = (uint64_t{s * 0x9e3779b9U} * source.summary->size) >> 32;
-    samples[s] = source.points[i];
+    samples[s] = source.points[spread_index(s, source.summary->size)];
   }
 };
 
@@ -88,18 +86,20 @@ struct SumConstraints {
 
   const Patch* patches;
   const float* usual_spread;
+  float warp;
   Solver* solver;
   Assessment* assessment;
 
   // False planes come from patches that are sprawling, or no flatter than they are wide.
   POINTSERVE_HD void add(Sums<float>& sums, uint32_t s) const {
     const Patch patch = patches[s];
-    if (patch.spread == 0 || patch.spread > 4 * *usual_spread) return;
-    const float slack = 0.04F * patch.spread;
+    if (patch.spread == 0 || patch.spread > 2 * *usual_spread) return;
+    const Vec3f arm = patch.moved - solver->round.pivot;
+    const float slack = 0.04F * patch.spread + squared_norm(arm * warp);
     sums.pairs += 1;
     if (patch.thickness < 0.2F * patch.width && patch.width > 1e-6F * patch.spread) {
       const float height = dot(patch.normal, patch.residual);
-      sums.add(patch.moved - solver->round.pivot, Sym3<float>::outer(patch.normal),
+      sums.add(arm, Sym3<float>::outer(patch.normal),
                height * height < slack + 4 * patch.thickness);
     } else if (patch.thickness > 0.05F * patch.spread) {
       sums.scattered += 1;
@@ -151,7 +151,9 @@ void assess(Executor& executor, const PointTree& source, const PointTree& target
   for_each(executor, sampled, TakeSample{source, samples});
   find_nearest(executor, around);
   accumulate(executor, sampled, FitPatches{around, reach, patches, usual_spread});
-  accumulate(executor, sampled, SumConstraints{patches, usual_spread, solver, assessment});
+  accumulate(
+      executor, sampled,
+      SumConstraints{patches, usual_spread, static_cast<float>(options.warp), solver, assessment});
 
   const NearestSearch nearest{target,
                               {source.points, source.size(), pose},

@@ -26,31 +26,40 @@ struct Moments {
   }
 };
 
+// Cells are numbered as they arrive. Offsets are from a cell's corner, in edges.
 struct Binning {
   const Point* points;
   const Point* normals;
   CellShape shape;
   VoxelTable table;
+  uint32_t* cell_count;
   Moments* moments;
   Cell* cells;
-};
 
-struct ClaimCell : Binning {
-  POINTSERVE_HD void operator()(uint32_t i) const {
-    table.offer(table.cell_of(points[i]), i);
-    moments[i] = {};
+  POINTSERVE_HD Vec3f place(uint32_t i) const { return Vec3f(points[i]) * table.inverse_edge; }
+  POINTSERVE_HD Vec3f corner(uint32_t i) const {
+    const Vec3f at = place(i);
+    return {std::floor(at.x), std::floor(at.y), std::floor(at.z)};
   }
 };
 
-// Offsets are from the cell's first point, in edges.
+struct OpenCell : Binning {
+  POINTSERVE_HD void operator()(uint32_t i) const {
+    const VoxelTable::Entry entry = table.enter(table.cell_of(points[i]));
+    if (!entry.is_new) return;
+    const uint32_t number = *entry.value = atomic_add(cell_count, 1);
+    moments[number] = {};
+    cells[number].mean = corner(i);
+  }
+};
+
 struct AddPoint : Binning {
   POINTSERVE_HD void operator()(uint32_t i) const {
-    const Vec3f point = points[i];
-    const uint32_t first = table.find(table.cell_of(point));
-    if (first == kNoIndex) return;
-    const Vec3f offset = (point - points[first]) * table.inverse_edge;
-    moments[first].add(offset,
-                       Sym3<float>::outer(shape == CellShape::kDiscs ? Vec3f(normals[i]) : offset));
+    const uint32_t number = table.find(table.cell_of(points[i]));
+    if (number == kNoIndex) return;
+    const Vec3f offset = place(i) - corner(i);
+    moments[number].add(
+        offset, Sym3<float>::outer(shape == CellShape::kDiscs ? Vec3f(normals[i]) : offset));
   }
 };
 
@@ -60,12 +69,11 @@ struct FinishCell : Binning {
     constexpr float kLeastVariance = 1e-3F;  // In square edges.
     const Moments& sums = moments[i];
     const float count = sums.sum(0);
-    if (count == 0) return;
     const Vec3f mean = Vec3f{sums.sum(1), sums.sum(2), sums.sum(3)} / count;
     const Sym3<float> outer =
         Sym3<float>{sums.sum(4), sums.sum(5), sums.sum(6), sums.sum(7), sums.sum(8), sums.sum(9)} *
         (1 / count);
-    Cell cell{Vec3f(points[i]) + mean / table.inverse_edge, 1, outer};
+    Cell cell{(cells[i].mean + mean) / table.inverse_edge, 1, outer};
     if (shape == CellShape::kGaussian) {
       const Sym3<float> covariance = outer - Sym3<float>::outer(mean);
       cell.shape = (covariance * (1 / kLeastVariance) + Sym3<float>::diagonal(1)).inverse();
@@ -75,33 +83,39 @@ struct FinishCell : Binning {
   }
 };
 
-std::pair<VoxelTable::Slot*, Cell*> lay_out(Carver& carver, uint32_t capacity) {
-  auto* slots = carver.take<VoxelTable::Slot>(size_t{capacity} * VoxelTable::kSlotsPerPoint);
-  return {slots, carver.take<Cell>(capacity)};
+std::pair<VoxelTable::Slot*, Cell*> lay_out(Carver& carver, uint32_t room) {
+  auto* slots = carver.take<VoxelTable::Slot>(size_t{room} * VoxelTable::kSlotsPerCell);
+  return {slots, carver.take<Cell>(room)};
 }
 
 }  // namespace
 
-size_t cells_bytes(uint32_t capacity) {
+size_t cells_bytes(uint32_t room) {
   Carver measure;
-  lay_out(measure, capacity);
+  lay_out(measure, room);
   return measure.used();
 }
 
-Cells build_cells(Executor& executor, const PointTree& tree, const Point* normals, CellShape shape,
-                  double edge, std::byte* storage) {
+BuiltCells build_cells(Executor& executor, const PointTree& tree, const Point* normals,
+                       CellShape shape, double edge, uint32_t room, std::byte* storage) {
   Carver carver(storage);
-  const auto [slots, cells] = lay_out(carver, tree.capacity);
-  const VoxelTable table{slots, tree.size().times(VoxelTable::kSlotsPerPoint),
+  const auto [slots, cells] = lay_out(carver, room);
+  const VoxelTable table{slots, tree.size().limited_to(room).times(VoxelTable::kSlotsPerCell),
                          static_cast<float>(1 / edge)};
   const Scratch scratch(executor);
-  const Binning binning{
-      tree.points, normals, shape, table, executor.allocate<Moments>(tree.capacity), cells};
+  const Binning binning{tree.points,
+                        normals,
+                        shape,
+                        table,
+                        executor.variable<uint32_t>(),
+                        executor.allocate<Moments>(room),
+                        cells};
+  const Count count(binning.cell_count, room);
   for_each(executor, table.size, ClearSlot{slots});
-  for_each(executor, tree.size(), ClaimCell{binning});
+  for_each(executor, tree.size(), OpenCell{binning});
   for_each(executor, tree.size(), AddPoint{binning});
-  for_each(executor, tree.size(), FinishCell{binning});
-  return {table, cells};
+  for_each(executor, count, FinishCell{binning});
+  return {{table, cells}, count};
 }
 
 }  // namespace pointserve::gpu

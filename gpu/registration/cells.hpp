@@ -21,8 +21,8 @@ struct alignas(16) Cell {
 
 // A summary of the points in each cell of a grid.
 struct Cells {
-  VoxelTable table;  // Holds each cell's first point.
-  const Cell* by_first_point;
+  VoxelTable table;
+  const Cell* by_number;
 
   // Visits the usable ones of the eight cells whose centres surround `point`.
   template <class Visit>
@@ -30,17 +30,23 @@ struct Cells {
     const uint64_t lowest = VoxelTable::cell_at(point * table.inverse_edge - Vec3f{0.5, 0.5, 0.5});
     if (lowest == VoxelTable::kNoCell) return;
     for (uint32_t corner = 0; corner < 8; ++corner) {
-      const uint32_t first =
+      const uint32_t number =
           table.find(lowest + VoxelTable::step(corner & 1, corner >> 1 & 1, corner >> 2));
-      if (first != kNoIndex && by_first_point[first].usable != 0) visit(by_first_point[first]);
+      if (number != kNoIndex && by_number[number].usable != 0) visit(by_number[number]);
     }
   }
 };
 
-size_t cells_bytes(uint32_t capacity);
+struct BuiltCells {
+  Cells cells;
+  Count count;  // Valid only in the request that built them.
+};
 
-// `storage` is cells_bytes() of device memory. Only discs need the normals.
-Cells build_cells(Executor& executor, const PointTree& tree, const Point* normals, CellShape shape,
-                  double edge, std::byte* storage);
+size_t cells_bytes(uint32_t room);
+
+// The points must lie in at most `room` cells, and `storage` is cells_bytes() of device memory.
+// Only discs need the normals.
+BuiltCells build_cells(Executor& executor, const PointTree& tree, const Point* normals,
+                       CellShape shape, double edge, uint32_t room, std::byte* storage);
 
 }  // namespace pointserve::gpu

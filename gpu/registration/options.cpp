@@ -32,19 +32,20 @@ Stage finest_stage(const RegistrationOptions& options) {
 }
 
 // Reaches further and forgives more, which widens the range of guesses that converge.
-Stage coarse_stage(const RegistrationOptions& options) {
-  const auto reach = static_cast<float>(options.reach());
-  return {3 * reach,
-          {Kind::kCauchy, reach / 2},
-          ceil_div(options.max_iterations, 2U),
-          0.01,
-          0.05 * reach};
+Stage wider(const Stage& fine, float factor, uint32_t max_rounds) {
+  const float reach = factor * fine.reach;
+  return {reach,
+          {Kind::kCauchy, reach / 6},
+          max_rounds,
+          factor * fine.rotation_tolerance,
+          factor * fine.translation_tolerance};
 }
 
 }  // namespace
 
 double RegistrationOptions::reach() const {
-  return max_distance.value_or(method == Method::kIcp ? 3 : 1);
+  if (max_distance) return *max_distance;
+  return method == Method::kProjective ? 0.1 : method == Method::kIcp ? 3 : 1;
 }
 
 double RegistrationOptions::cell_edge() const {
@@ -60,6 +61,9 @@ void RegistrationOptions::check() const {
   require_between("max_iterations", max_iterations, 1, 1000);
   if (tolerance) require_between("tolerance", *tolerance, 0, 1);
   require_between("min_overlap", min_overlap, 0, 1);
+  if (fitness && method == Method::kProjective) {
+    throw InvalidArgument("the projective method has no fitness; choose another method");
+  }
 }
 
 SurfaceOptions RegistrationOptions::source_surface() const {
@@ -73,11 +77,19 @@ SurfaceOptions RegistrationOptions::target_surface() const {
 }
 
 Solver plan(const RegistrationOptions& options, const Pose& guess) {
-  // Point-to-point stays plain ICP, so that it gives PCL's answers.
-  Solver solver{.guess = guess,
-                .stages = {finest_stage(options), coarse_stage(options)},
-                .stage = options.method == Method::kIcp ? 0U : 1U,
-                .max_iterations = options.max_iterations};
+  const Stage fine = finest_stage(options);
+  Solver solver{.guess = guess, .stages = {fine}, .max_iterations = options.max_iterations};
+  if (options.method == Method::kProjective) {
+    // One stage for each level, with KinectFusion's numbers of rounds.
+    solver.stages[0].max_rounds = 10;
+    solver.stages[++solver.stage] = wider(fine, 1.5F, 5);
+    solver.stages[++solver.stage] = wider(fine, 3, 4);
+  } else if (options.method != Method::kIcp) {  // Plain ICP stays plain, and gives PCL's answers.
+    Stage& coarse = solver.stages[++solver.stage];
+    coarse = wider(fine, 3, ceil_div(options.max_iterations, 2U));
+    coarse.rotation_tolerance = 0.01;
+    coarse.translation_tolerance = 0.05 * fine.reach;
+  }
   solver.move_to(guess);
   return solver;
 }

@@ -25,6 +25,8 @@ struct RegistrationOptions {
   std::optional<double> tolerance;
   double min_overlap = 0.5;
   bool fitness = false;
+  // Radians by which the source may be warped and still fit, as it is when deskewed by a guess.
+  double warp = 0;
 
   // max_distance and resolution, or the method's defaults.
   double reach() const;

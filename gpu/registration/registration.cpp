@@ -99,19 +99,15 @@ Registration register_scans(Executor& executor, Scan& source, Scan& target,
                             const RegistrationOptions& options) {
   options.check();
   prepare(executor, source, target, options);
-  return register_surfaces(executor, *source.surface, source.cloud.local_origin(), *target.surface,
-                           target.cloud.local_origin(), options);
-}
-
-Registration register_surfaces(Executor& executor, const Surface& source, Vec3d source_origin,
-                               const Surface& target, Vec3d target_origin,
-                               const RegistrationOptions& options) {
+  const Vec3d source_origin = source.cloud.local_origin();
+  const Vec3d target_origin = target.cloud.local_origin();
   const Solver start =
       plan(options, shift_by(-target_origin) * options.guess * shift_by(source_origin));
   Solver* solver = executor.variable(start);
   auto* assessment = executor.variable<Assessment>();
-  solve(executor, source, target, options.method, start.stages[start.stage].reach, solver);
-  assess(executor, source.tree, target.tree, options, solver, assessment);
+  solve(executor, *source.surface, *target.surface, options.method, start.stages[start.stage].reach,
+        solver);
+  assess(executor, source.surface->tree, target.surface->tree, options, solver, assessment);
   return {pending_result(solver, assessment, options, source_origin, target_origin), &solver->pose};
 }
 
@@ -123,6 +119,7 @@ Cloud aligned_cloud(Executor& executor, const Registration& registration, const 
   aligned.anchor = source.layout.has_float64_axes() ? target.anchor : Vec3d{};
   aligned.origin = target.local_origin() - aligned.anchor;
   aligned.finite = false;
+  aligned.time.unusable = "registration has moved it out of the sensor's frame";
   for_each(executor, source.size,
            MoveRow{source.rows(), registration.local_pose, aligned.anchor, output});
   return aligned;

@@ -57,11 +57,6 @@ struct Registration {
 Registration register_scans(Executor& executor, Scan& source, Scan& target,
                             const RegistrationOptions& options);
 
-// The same for surfaces that exist, whose local coordinates are measured from these origins.
-Registration register_surfaces(Executor& executor, const Surface& source, Vec3d source_origin,
-                               const Surface& target, Vec3d target_origin,
-                               const RegistrationOptions& options);
-
 // Every point of the source, with all its fields, in the target's frame. It has an origin of its
 // own.
 Cloud aligned_cloud(Executor& executor, const Registration& registration, const Cloud& source,

@@ -84,7 +84,8 @@ Surface build_surface(Executor& executor, const Cloud& cloud, const SurfaceOptio
   if (options.neighbors > 0) fit_normals(executor, surface.tree, options.neighbors, parts.normals);
   if (options.cells != CellShape::kNone) {
     surface.cells = build_cells(executor, surface.tree, surface.normals, options.cells,
-                                options.cell_edge, parts.cells);
+                                options.cell_edge, surface.tree.capacity, parts.cells)
+                        .cells;
   }
   return surface;
 }

@@ -6,10 +6,10 @@
 
 namespace pointserve::gpu {
 
-// A hash table from the cells of a grid to the least value offered for each. Where a cell lands
-// depends on the order of arrival, but what is found does not.
+// A hash table from the cells of a grid to numbers. Which slot a cell gets depends on the order of
+// arrival, so nothing else may depend on that.
 struct VoxelTable {
-  static constexpr uint32_t kSlotsPerPoint = 2;
+  static constexpr uint32_t kSlotsPerCell = 2;
   // Stands for any cell over 2^20 from the origin along an axis. Those are never stored.
   static constexpr uint64_t kNoCell = ~uint64_t{0};
 
@@ -40,18 +40,21 @@ struct VoxelTable {
     return x | y << 21 | z << 42;
   }
 
-  POINTSERVE_HD void offer(uint64_t cell, uint32_t value) const {
-    if (cell == kNoCell) return;
+  struct Entry {
+    uint32_t* value;  // Null for kNoCell.
+    bool is_new;      // For exactly one of the callers that bring a cell.
+  };
+
+  POINTSERVE_HD Entry enter(uint64_t cell) const {
+    if (cell == kNoCell) return {};
     const uint32_t count = size.get();
     for (uint32_t i = home(cell, count);; i = i + 1 < count ? i + 1 : 0) {
       const uint64_t held = atomic_compare_exchange(&slots[i].cell, kNoCell, cell);
-      if (held != kNoCell && held != cell) continue;
-      atomic_min(&slots[i].value, value);
-      return;
+      if (held == kNoCell || held == cell) return {&slots[i].value, held == kNoCell};
     }
   }
 
-  // kNoIndex if nothing was offered.
+  // kNoIndex if the cell was never entered.
   POINTSERVE_HD uint32_t find(uint64_t cell) const {
     const uint32_t count = size.get();
     if (count == 0) return kNoIndex;

@@ -60,6 +60,20 @@ gpu::CloudShape shape_of(const v1::PointCloud& cloud) {
   return shape;
 }
 
+gpu::DepthShape depth_shape_of(const v1::PointCloud& image) {
+  if (image.fields_size() > 0 || image.has_origin() || image.has_time()) {
+    throw invalid("a depth image has no fields, origin or time; clear them, or clear depth");
+  }
+  const v1::DepthCamera& depth = image.depth();
+  const double usual_scale = depth.type() == v1::SCALAR_TYPE_UINT16 ? 1000 : 1;
+  return {{image.width(), image.height(), static_cast<float>(depth.fx()),
+           static_cast<float>(depth.fy()), static_cast<float>(depth.cx()),
+           static_cast<float>(depth.cy())},
+          static_cast<gpu::ScalarType>(depth.type()),
+          depth.has_scale() ? depth.scale() : usual_scale,
+          image.row_step()};
+}
+
 CloudHeader header_of(const v1::PointCloud& cloud) {
   gpu::require_between("the length of frame_id", cloud.frame_id().size(), 0, kMaxFrameIdLength);
   return {cloud.frame_id()};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/cloud/cloud.hpp"
+#include "gpu/cloud/depth_image.hpp"
 #include "gpu/math/rigid.hpp"
 #include "pointserve/v1/cloud.pb.h"
 #include "pointserve/v1/execution.pb.h"
@@ -19,6 +20,7 @@ gpu::Pose to_pose(const v1::Pose& pose, const char* name);
 gpu::Stamp to_stamp(const google::protobuf::Timestamp& stamp);
 
 gpu::CloudShape shape_of(const v1::PointCloud& cloud);
+gpu::DepthShape depth_shape_of(const v1::PointCloud& image);
 CloudHeader header_of(const v1::PointCloud& cloud);
 
 // Fills in everything but the buffer, from a settled cloud.

@@ -32,7 +32,7 @@ class FramePlan {
  public:
   // Touches neither the device nor the bytes.
   FramePlan(FrameRequest request, ResidentStore& store, const Models& models,
-            const gpu::OrbPattern& orb_pattern);
+            const gpu::OrbPattern& orb_pattern, const Maps& maps, Trackers& trackers);
   FramePlan(const FramePlan&) = delete;
   FramePlan& operator=(const FramePlan&) = delete;
 

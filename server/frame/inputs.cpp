@@ -11,18 +11,38 @@ const gpu::Cloud& FrameCloud::get() const {
   throw Error(Code::kFailedPrecondition, "it reads the output of an operation that failed");
 }
 
+const gpu::Camera& FrameCloud::camera_for(const char* field) const {
+  if (camera) return *camera;
+  throw invalid(fmt::format("{} must be a depth image, neither filtered nor resident", field));
+}
+
 const FrameCloud& Inputs::cloud(const v1::PointCloud& cloud) {
   if (cloud.buffer().has_handle()) {
     const std::shared_ptr<Resident> resident = store_.find(cloud.buffer().handle(), Clock::now());
     size_ += resident->cloud().capacity_bytes();
     return clouds_.emplace_back(FrameCloud{resident->cloud(), resident->header(), resident});
   }
+  if (cloud.has_depth()) return depth_image(cloud);
   const gpu::CloudShape shape = shape_of(cloud);
   const InputBytes& data = bytes(cloud.buffer());
   shape.check(data.size);
   FrameCloud& declared = clouds_.emplace_back(FrameCloud{.header = header_of(cloud)});
   on_upload([&declared, &data, shape](gpu::Executor& executor) {
     declared.points = gpu::upload_cloud(executor, shape, data.gathered);
+  });
+  return declared;
+}
+
+const FrameCloud& Inputs::depth_image(const v1::PointCloud& image) {
+  const gpu::DepthShape shape = depth_shape_of(image);
+  const InputBytes& data = bytes(image.buffer());
+  shape.check(data.size);
+  std::optional<gpu::Stamp> stamp;
+  if (image.has_stamp()) stamp = to_stamp(image.stamp());
+  FrameCloud& declared =
+      clouds_.emplace_back(FrameCloud{.header = header_of(image), .camera = shape.camera});
+  on_upload([&declared, &data, shape, stamp](gpu::Executor& executor) {
+    declared.points.emplace(gpu::upload_depth(executor, shape, data.gathered)).time.stamp = stamp;
   });
   return declared;
 }

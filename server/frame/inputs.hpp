@@ -5,6 +5,7 @@
 #include <map>
 
 #include "common/wire/codec.hpp"
+#include "gpu/cloud/depth_image.hpp"
 #include "gpu/image/descriptor.hpp"
 #include "gpu/image/image.hpp"
 #include "pointserve/v1/cloud.pb.h"
@@ -20,9 +21,13 @@ struct FrameCloud {
   CloudHeader header;
   // Set if it came by handle.
   std::shared_ptr<Resident> resident;
+  // Set if it came as a depth image.
+  std::optional<gpu::Camera> camera;
 
   // Throws if the operation that was to give it failed.
   const gpu::Cloud& get() const;
+  // Throws, naming `field`, unless it is a depth image.
+  const gpu::Camera& camera_for(const char* field) const;
 };
 
 // The same for descriptors.
@@ -78,6 +83,7 @@ class Inputs {
   void upload(gpu::Executor& executor);
 
  private:
+  const FrameCloud& depth_image(const v1::PointCloud& image);
   const Named& named(const std::string& name) const;
 
   const wire::Attachments& attachments_;

@@ -34,7 +34,8 @@ class FrameJob final : public Job {
       require_within(request.frame.operations_size(), "operations", config.operations);
       const v1::Priority priority = request.frame.priority();
       bytes = total_bytes(request.attachments);
-      plan_.emplace(std::move(request), backend_.store, backend_.models, backend_.orb_pattern);
+      plan_.emplace(std::move(request), backend_.store, backend_.models, backend_.orb_pattern,
+                    backend_.maps, backend_.trackers);
       high_priority = priority == v1::PRIORITY_UNSPECIFIED
                           ? input_bytes() <= config.high_priority_bytes.value
                           : priority == v1::PRIORITY_HIGH;

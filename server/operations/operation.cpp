@@ -24,6 +24,10 @@ std::unique_ptr<Operation> make_operation(const v1::Operation& request, const Co
       return adapt(request.search(), context);
     case v1::Operation::kRegistration:
       return adapt(request.registration(), context);
+    case v1::Operation::kOdometry:
+      return adapt(request.odometry(), context);
+    case v1::Operation::kTrack:
+      return adapt(request.track(), context);
     case v1::Operation::kInfer:
       return adapt(request.infer(), context);
     case v1::Operation::kDetect:

@@ -6,7 +6,9 @@
 
 namespace pointserve::server {
 
+class Maps;
 class Models;
+class Trackers;
 
 // What an operation may draw on. All of it, and the operation's request, outlives the operation.
 struct Context {
@@ -15,6 +17,8 @@ struct Context {
   ResidentStore& store;
   const Models& models;
   const gpu::OrbPattern& orb_pattern;
+  const Maps& maps;
+  Trackers& trackers;
 
   // These name `field` in any error.
   const FrameCloud& cloud(const char* field, const v1::CloudSource& source) const;
@@ -48,6 +52,8 @@ std::unique_ptr<Operation> make_operation(const v1::Operation& request, const Co
 std::unique_ptr<Operation> adapt(const v1::FilterRequest& request, const Context& context);
 std::unique_ptr<Operation> adapt(const v1::SearchRequest& request, const Context& context);
 std::unique_ptr<Operation> adapt(const v1::RegisterRequest& request, const Context& context);
+std::unique_ptr<Operation> adapt(const v1::OdometryRequest& request, const Context& context);
+std::unique_ptr<Operation> adapt(const v1::TrackRequest& request, const Context& context);
 std::unique_ptr<Operation> adapt(const v1::InferRequest& request, const Context& context);
 std::unique_ptr<Operation> adapt(const v1::DetectFeaturesRequest& request, const Context& context);
 std::unique_ptr<Operation> adapt(const v1::MatchFeaturesRequest& request, const Context& context);

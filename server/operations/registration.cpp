@@ -2,41 +2,38 @@
 
 #include <fmt/core.h>
 
+#include "gpu/registration/projective.hpp"
 #include "server/core/error.hpp"
+#include "server/frame/convert.hpp"
+#include "server/maps/maps.hpp"
 #include "server/operations/operation.hpp"
+#include "server/operations/registration_messages.hpp"
 
 namespace pointserve::server {
 namespace {
 
-gpu::RegistrationOptions options_of(const v1::RegisterRequest& request) {
+gpu::RegistrationOptions options_of(const v1::RegisterRequest& request, gpu::Method usual) {
   if (!v1::RegistrationMethod_IsValid(request.method())) {
     throw invalid(fmt::format("method {} is not known to this server", int{request.method()}));
   }
-  gpu::RegistrationOptions options;
-  if (request.has_guess()) {
-    const auto& matrix = request.guess().matrix();
-    options.guess = gpu::pose_from_matrix(std::span(matrix.data(), matrix.size()), "guess");
+  if (!v1::RobustKernel_IsValid(request.kernel())) {
+    throw invalid(fmt::format("kernel {} is not known to this server", int{request.kernel()}));
   }
+  gpu::RegistrationOptions options{.method = usual, .fitness = request.fitness()};
+  if (request.method() != 0) options.method = static_cast<gpu::Method>(request.method());
+  if (request.kernel() != 0)
+    options.kernel = static_cast<gpu::RobustKernel::Kind>(request.kernel());
+  if (request.has_guess()) options.guess = to_pose(request.guess(), "guess");
   if (request.has_leaf()) options.leaf = request.leaf();
   if (request.has_neighbors()) options.neighbors = request.neighbors();
   if (request.has_max_distance()) options.max_distance = request.max_distance();
+  if (request.has_resolution()) options.resolution = request.resolution();
+  if (request.has_kernel_scale()) options.kernel_scale = request.kernel_scale();
   if (request.has_max_iterations()) options.max_iterations = request.max_iterations();
+  if (request.has_tolerance()) options.tolerance = request.tolerance();
+  if (request.has_min_overlap()) options.min_overlap = request.min_overlap();
+  options.check();
   return options;
-}
-
-void describe(const gpu::RegistrationResult& result, v1::RegisterResponse& response) {
-  const std::array<double, 16> matrix = gpu::matrix_of(result.T_target_source);
-  response.mutable_t_target_source()->mutable_matrix()->Add(matrix.begin(), matrix.end());
-  response.set_converged(result.converged());
-  response.set_accepted(result.accepted());
-  response.set_stop_reason(static_cast<v1::StopReason>(result.stop_reason));
-  response.set_iterations(result.iterations);
-  response.set_inlier_fraction(result.inlier_fraction);
-  response.set_inlier_rmse(result.inlier_rmse);
-  response.set_degenerate(result.degenerate);
-  response.mutable_information()->Add(result.information.begin(), result.information.end());
-  response.set_source_points(result.source_points);
-  response.set_target_points(result.target_points);
 }
 
 // The source or the target. A resident cloud's surface is built once, and then kept with it.
@@ -59,6 +56,12 @@ class Side {
     return scan;
   }
 
+  gpu::DepthPyramid pyramid(gpu::Executor& executor, const char* field) const {
+    const gpu::Camera& camera = input_.camera_for(field);
+    return gpu::build_pyramid(executor, input_.get(), camera,
+                              executor.allocate<std::byte>(gpu::pyramid_bytes(camera)));
+  }
+
   // After finish().
   void keep_surface(const gpu::SurfaceOptions& options) {
     if (storage_) input_.resident->keep({options, *scan_->surface, *std::move(storage_)});
@@ -75,29 +78,36 @@ class Side {
 class Registration final : public Operation {
  public:
   Registration(const v1::RegisterRequest& request, const Context& context)
-      : options_(options_of(request)),
-        source_(context.cloud("source", request.source()), context.store),
-        target_(context.cloud("target", request.target()), context.store) {
-    const v1::DeliveryMode mode = request.aligned().mode();
-    if (mode != v1::DELIVERY_MODE_UNSPECIFIED && mode != v1::DELIVERY_MODE_NONE) {
+      : source_(context.cloud("source", request.source()), context.store) {
+    if (request.map().empty()) {
+      target_.emplace(context.cloud("target", request.target()), context.store);
+    } else if (request.has_target()) {
+      throw invalid("both target and map are set; give one");
+    } else {
+      map_ = context.maps.find(request.map());
+    }
+    const bool depth = source_.input().camera && target_ && target_->input().camera;
+    options_ = options_of(request, depth ? gpu::Method::kProjective : gpu::Method::kGicp);
+    if (options_.method == gpu::Method::kProjective && map_) {
+      throw invalid("the projective method needs a depth image as its target, not a map");
+    }
+    if (is_wanted(request.aligned())) {
       aligned_.emplace(context.cloud_outlet("aligned", request.aligned()));
     }
   }
 
   void issue(gpu::Executor& executor) override {
-    gpu::Scan& target = target_.scan(options_.target_surface());
-    gpu::Scan& source = source_.scan(options_.source_surface());
-    const gpu::Registration registration = gpu::register_scans(executor, source, target, options_);
+    const gpu::Registration registration = solve(executor);
     result_ = registration.result;
-    if (aligned_) {
-      aligned_->send(executor,
-                     gpu::aligned_cloud(executor, registration, source.cloud, target.cloud),
-                     {target_.input().header.frame_id});
-    }
+    if (!aligned_) return;
+    const gpu::Cloud& target = target_ ? target_->input().get() : map_->frame();
+    aligned_->send(executor,
+                   gpu::aligned_cloud(executor, registration, source_.input().get(), target),
+                   target_ ? target_->input().header : CloudHeader{});
   }
 
   void report(const gpu::Executor& executor, v1::OperationResult& result, Parcel& parcel) override {
-    target_.keep_surface(options_.target_surface());
+    if (target_) target_->keep_surface(options_.target_surface());
     source_.keep_surface(options_.source_surface());
     v1::RegisterResponse& response = *result.mutable_registration();
     describe(result_(executor), response);
@@ -105,14 +115,53 @@ class Registration final : public Operation {
   }
 
  private:
-  gpu::RegistrationOptions options_;
+  gpu::Registration solve(gpu::Executor& executor) {
+    if (!target_) return map_->locate(executor, source_.scan(options_.source_surface()), options_);
+    if (options_.method == gpu::Method::kProjective) {
+      const gpu::DepthPyramid source = source_.pyramid(executor, "source");
+      return gpu::register_pyramids(executor, source, target_->pyramid(executor, "target"),
+                                    options_);
+    }
+    gpu::Scan& target = target_->scan(options_.target_surface());
+    return gpu::register_scans(executor, source_.scan(options_.source_surface()), target, options_);
+  }
+
   Side source_;
-  Side target_;
+  // One or the other.
+  std::optional<Side> target_;
+  std::shared_ptr<const gpu::IndexedMap> map_;
+  gpu::RegistrationOptions options_;
   std::optional<CloudOutlet> aligned_;
   gpu::Pending<gpu::RegistrationResult> result_;
 };
 
 }  // namespace
+
+void describe(const gpu::Pose& pose, v1::Pose& message) {
+  const std::array<double, 16> matrix = gpu::matrix_of(pose);
+  message.mutable_matrix()->Add(matrix.begin(), matrix.end());
+}
+
+void describe(const gpu::RegistrationResult& result, v1::RegisterResponse& response) {
+  describe(result.T_target_source, *response.mutable_t_target_source());
+  response.set_converged(result.converged());
+  response.set_accepted(result.accepted());
+  response.set_stop_reason(static_cast<v1::StopReason>(result.stop_reason));
+  response.set_iterations(result.iterations);
+  response.set_inlier_fraction(result.inlier_fraction);
+  response.set_inlier_rmse(result.inlier_rmse);
+  if (result.fitness) response.set_fitness(*result.fitness);
+  response.set_fits(result.fits);
+  response.set_degenerate(result.degenerate);
+  for (const gpu::Twist& twist : result.unconstrained) {
+    v1::Twist& described = *response.add_unconstrained();
+    describe(twist.turn(), *described.mutable_rotation());
+    describe(twist.move(), *described.mutable_translation());
+  }
+  response.mutable_information()->Add(result.information.begin(), result.information.end());
+  response.set_source_points(result.source_points);
+  response.set_target_points(result.target_points);
+}
 
 std::unique_ptr<Operation> adapt(const v1::RegisterRequest& request, const Context& context) {
   return std::make_unique<Registration>(request, context);

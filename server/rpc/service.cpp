@@ -1,6 +1,8 @@
 #include "server/rpc/service.hpp"
 
 #include "pointserve/v1/service.grpc.pb.h"
+#include "server/core/serial_worker.hpp"
+#include "server/log.hpp"
 #include "server/rpc/stream_call.hpp"
 #include "server/rpc/unary_call.hpp"
 
@@ -52,7 +54,28 @@ void run_plain(UnaryCall& call) {
   });
 }
 
-class Service final : public RawService {
+void load_map(Backend& backend, UnaryCall& call) {
+  v1::LoadMapRequest request;
+  call.decode(request);
+  v1::LoadMapResponse response;
+  describe(request.name(), *backend.maps.load(request.name()), *response.mutable_map());
+  log::info("loaded map " + request.name());
+  call.reply(response);
+}
+
+void unload_map(Backend& backend, UnaryCall& call) {
+  v1::UnloadMapRequest request;
+  call.decode(request);
+  backend.maps.unload(request.name());
+  log::info("unloaded map " + request.name());
+  call.reply(v1::UnloadMapResponse());
+}
+
+template <class Base>
+using MapMethods =
+    Generated::WithRawCallbackMethod_LoadMap<Generated::WithRawCallbackMethod_UnloadMap<Base>>;
+
+class Service final : public MapMethods<RawService> {
  public:
   explicit Service(Backend& backend) : backend_(backend), dispatcher_(backend) {}
 
@@ -105,6 +128,9 @@ class Service final : public RawService {
       v1::ReleaseRequest request;
       call.decode(request);
       for (const std::string& handle : request.handles()) backend_.store.release(handle);
+      for (const v1::Tracker& tracker : request.trackers()) {
+        backend_.trackers.release(tracker.name(), tracker.epoch());
+      }
       call.reply(v1::ReleaseResponse());
     });
   }
@@ -112,6 +138,21 @@ class Service final : public RawService {
   Reactor* Status(Call* context, const Bytes* in, Bytes* out) override {
     return unary(status_, context, in, out)->handle([this](UnaryCall& call) {
       call.reply(backend_.status());
+    });
+  }
+
+  Reactor* LoadMap(Call* context, const Bytes* in, Bytes* out) override {
+    return slowly(unary(load_map_, context, in, out), load_map);
+  }
+
+  Reactor* UnloadMap(Call* context, const Bytes* in, Bytes* out) override {
+    return slowly(unary(unload_map_, context, in, out), unload_map);
+  }
+
+  // Off gRPC's threads, which frames need.
+  Reactor* slowly(UnaryCall* call, void (*handler)(Backend&, UnaryCall&)) {
+    return call->handle([=, this](UnaryCall&) {
+      worker_.post([=, this] { call->handle([&](UnaryCall& same) { handler(backend_, same); }); });
     });
   }
 
@@ -132,6 +173,9 @@ class Service final : public RawService {
   const Metrics::CallRecorder match_ = backend_.metrics.call_recorder("MatchFeatures");
   const Metrics::CallRecorder release_ = backend_.metrics.call_recorder("Release");
   const Metrics::CallRecorder status_ = backend_.metrics.call_recorder("Status");
+  const Metrics::CallRecorder load_map_ = backend_.metrics.call_recorder("LoadMap");
+  const Metrics::CallRecorder unload_map_ = backend_.metrics.call_recorder("UnloadMap");
+  SerialWorker worker_;
 };
 
 }  // namespace

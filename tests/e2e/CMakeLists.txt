@@ -1,10 +1,10 @@
 pointserve_test(cli_e2e_test
-  SOURCES cli_answers_test.cpp cli_fixture.cpp cli_usage_test.cpp front_end_test.cpp
+  SOURCES cli_answers_test.cpp cli_fixture.cpp cli_tracking_test.cpp cli_usage_test.cpp front_end_test.cpp
   LIBRARIES pointserve_client pointserve_sim nlohmann_json::nlohmann_json)
 add_dependencies(cli_e2e_test pointserve pointserve-server)
 pointserve_test(serving_test
   SOURCES frames_test.cpp limits_test.cpp overload_test.cpp programs_test.cpp resident_test.cpp
-          shared_memory_test.cpp stream_test.cpp
+          shared_memory_test.cpp stream_test.cpp tracking_test.cpp
   LIBRARIES test_server nlohmann_json::nlohmann_json)
 add_dependencies(serving_test pointserve sensor-example)
 pointserve_test(features_e2e_test

@@ -20,6 +20,8 @@ pointserve_test(engine_test
     segmentation/segmentation_test.cpp
     sparse/inference_test.cpp
     sparse/reference.cpp
+    tracking/depth_test.cpp
+    tracking/odometry_test.cpp
   LIBRARIES pcl_peer pointserve_engine pointserve_io pointserve_sim Eigen3::Eigen)
 # References must round as the engine does.
 target_compile_options(engine_test PRIVATE -O1 -ffp-contract=off -Wno-sign-compare)

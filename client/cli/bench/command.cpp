@@ -1,12 +1,12 @@
 #include "client/cli/bench/command.hpp"
 
-#include <unistd.h>
-
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "client/cli/bench/summary.hpp"
+#include "client/cli/progress_line.hpp"
+#include "client/cli/tracking_commands.hpp"
 #include "client/io/error.hpp"
 #include "client/lib/parts.hpp"
 
@@ -55,23 +55,6 @@ std::filesystem::path model_folder(const std::vector<Request>& requests) {
   return folder;
 }
 
-// On a terminal, a line that is rewritten as the run goes on and erased at its end.
-class ProgressLine {
- public:
-  explicit ProgressLine(std::size_t total) : total_(total) {}
-  ~ProgressLine() { show(""); }
-  void update(std::size_t answered) const {
-    show(fmt::format("{} of {} requests", answered, total_));
-  }
-
- private:
-  static void show(const std::string& text) {
-    if (::isatty(STDERR_FILENO) != 0) std::cerr << "\r\033[K" + text;
-  }
-
-  std::size_t total_;
-};
-
 void run(Arguments& arguments, const GlobalOptions& global) {
   bench::Options& options = arguments.options;
   if (options.clients == 0) options.clients = arguments.requests.size();
@@ -86,14 +69,16 @@ void run(Arguments& arguments, const GlobalOptions& global) {
   const Session session(global, model_folder(arguments.requests));
   std::vector<bench::Job> jobs;
   for (Request& request : arguments.requests) {
-    const bench::Job& job = jobs.emplace_back(to_job(std::move(request.frame)));
+    bench::Job& job = jobs.emplace_back(to_job(std::move(request.frame)));
+    for (v1::Frame& frame : request.sequel) job.sequel.push_back(to_job(std::move(frame)));
+    if (!job.sequel.empty()) continue;
     const v1::FrameResult result = session.client().run(job.frame, job.attachments);
     client::check(result);
     request.finish(result);
   }
 
   const bench::Run run = [&] {
-    const ProgressLine line(options.requests);
+    const ProgressLine line(options.requests, "requests");
     return bench::run_load(session.client().address(), jobs, options,
                            [&](std::size_t answered) { line.update(answered); });
   }();
@@ -104,6 +89,7 @@ void run(Arguments& arguments, const GlobalOptions& global) {
 // The commands, and an `and` that has them all again.
 void add_commands(CLI::App& parent, const GlobalOptions& global, const RequestHandler& handle) {
   add_request_commands(parent, global, Output::kOptional, handle);
+  add_tracking_commands(parent, global, handle);
   CLI::App& more = *parent.add_subcommand("and", "A further command, for some of the clients");
   more.preparse_callback(
       [&more, &global, handle](std::size_t) { add_commands(more, global, handle); });

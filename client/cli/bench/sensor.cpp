@@ -16,7 +16,8 @@ constexpr std::size_t kStreamWindow = 4;
 void pack(Job& job, const std::vector<std::string>& fields) {
   if (fields.empty()) return;
   client::for_each<v1::PointCloud>(job.frame, [&](v1::PointCloud& cloud) {
-    if (!cloud.buffer().has_handle()) client::pack_fields(cloud, job.attachments, fields);
+    if (!cloud.buffer().has_handle() && !cloud.has_depth())
+      client::pack_fields(cloud, job.attachments, fields);
   });
 }
 
@@ -34,7 +35,14 @@ std::size_t room_for(google::protobuf::Message& message, const client::Attachmen
 
 Sensor::Sensor(const std::string& address, Job job, const Options& options)
     : options_(options), client_(address), job_(std::move(job)) {
-  if (options.resident) make_resident();
+  if (!job_.sequel.empty()) {
+    const v1::Tracker& id = tracker_.emplace(client_).id();
+    const auto name = [&id](v1::Tracker& tracker) { tracker = id; };
+    client::for_each<v1::Tracker>(job_.frame, name);
+    for (Job& later : job_.sequel) client::for_each<v1::Tracker>(later.frame, name);
+    start_tracker();
+  }
+  if (options.resident) make_resident(job_);
   if (options.transport == Transport::kSharedMemory) lease_memory();
   if (options.transport == Transport::kStream) {
     stream_.emplace(
@@ -43,37 +51,52 @@ Sensor::Sensor(const std::string& address, Job job, const Options& options)
   }
 }
 
-void Sensor::make_resident() {
-  pack(job_, options_.fields);
-  client::for_each<v1::PointCloud>(job_.frame, [&](v1::PointCloud& cloud) {
-    cloud = resident_.emplace_back(client::ResidentCloud::upload(client_, cloud, job_.attachments))
+void Sensor::make_resident(Job& job) {
+  pack(job, options_.fields);
+  client::for_each<v1::PointCloud>(job.frame, [&](v1::PointCloud& cloud) {
+    cloud = resident_.emplace_back(client::ResidentCloud::upload(client_, cloud, job.attachments))
                 .cloud();
   });
   client::for_each<v1::Delivery>(
-      job_.frame, [](v1::Delivery& delivery) { delivery.set_mode(v1::DELIVERY_MODE_NONE); });
+      job.frame, [](v1::Delivery& delivery) { delivery.set_mode(v1::DELIVERY_MODE_NONE); });
+  for (Job& later : job.sequel) make_resident(later);
+}
+
+void Sensor::start_tracker() {
+  client::check(client_.run(job_.frame, job_.attachments));
+  next_in_sequel_ = 0;
 }
 
 void Sensor::lease_memory() {
   v1::FrameResult trial = client_.run(job_.frame, job_.attachments);
-  const std::size_t room =
+  std::size_t room =
       room_for(job_.frame, job_.attachments) + room_for(trial, {}) * job_.frame.operations_size();
   // With room to spare, as the server spaces an operation's arrays by what they might have held.
+  for (Job& later : job_.sequel) room = std::max(room, room_for(later.frame, later.attachments));
   lease_ = shared_memory_.emplace(client_).lease(2 * room);
-  if (!options_.copy) {
+  if (stays_staged()) {
     pack(job_, options_.fields);
     job_.frame = lease_->stage(job_.frame, job_.attachments);
   }
 }
 
 Job Sensor::next_request() const {
-  Job request = job_;
-  if (lease_ && !options_.copy) return request;
+  Job request = tracker_ ? job_.sequel[next_in_sequel_] : job_;
+  if (stays_staged()) return request;
   pack(request, options_.fields);
   if (lease_) request.frame = lease_->stage(std::move(request.frame), request.attachments);
   return request;
 }
 
 void Sensor::send(Clock::time_point due) {
+  send_next(due);
+  if (tracker_ && ++next_in_sequel_ == job_.sequel.size()) {
+    wait_for_replies();
+    start_tracker();
+  }
+}
+
+void Sensor::send_next(Clock::time_point due) {
   Job request = next_request();
   if (stream_) {
     {

@@ -7,6 +7,7 @@
 
 #include "client/cli/bench/workload.hpp"
 #include "client/lib/resident_cloud.hpp"
+#include "client/lib/scoped_tracker.hpp"
 #include "client/lib/shared_memory.hpp"
 #include "client/lib/stream.hpp"
 
@@ -27,7 +28,11 @@ class Sensor {
   Measurements take_measurements();
 
  private:
-  void make_resident();
+  void make_resident(Job& job);
+  void send_next(client::Clock::time_point due);
+  void start_tracker();
+  // Whether the inputs stay in the lease from one request to the next.
+  bool stays_staged() const { return lease_ && !options_.copy && !tracker_; }
   void lease_memory();
   // The job as it is to be sent: all that a driver would have to do for each frame is done here.
   Job next_request() const;
@@ -38,6 +43,8 @@ class Sensor {
   const Options& options_;
   const client::Client client_;
   Job job_;
+  std::optional<client::ScopedTracker> tracker_;
+  std::size_t next_in_sequel_ = 0;
   std::vector<client::ResidentCloud> resident_;
   std::optional<client::SharedMemory> shared_memory_;
   std::optional<client::Lease> lease_;

@@ -32,6 +32,8 @@ struct Job {
   std::string name;
   v1::Frame frame;
   client::Attachments attachments;
+  // If any, the frame only starts a tracker, and these are timed in turn.
+  std::vector<Job> sequel;
 };
 
 // One request that succeeded.

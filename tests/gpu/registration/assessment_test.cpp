@@ -123,7 +123,8 @@ TEST_P(AssessmentTest, NoWrongPoseIsAccepted) {
   for (int trial = 0; trial < 12; ++trial) {
     const Pose guess{rotation_by({0, 0, trial % 2 * 3.14 + 0.2 * signed_unit(random)}),
                      {12 * signed_unit(random), signed_unit(random), 0}};
-    const RegistrationResult result = align(next, scan, {.guess = guess, .min_overlap = 0});
+    const RegistrationResult result =
+        align(next, scan, {.guess = guess, .leaf = 0.4, .min_overlap = 0});
     if (norm(result.T_target_source.translation) < 0.05 &&
         degrees_between(result.T_target_source, {}) < 1)
       continue;

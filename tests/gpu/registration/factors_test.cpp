@@ -78,7 +78,7 @@ struct OneCell {
 
   Cells cells() {
     const VoxelTable table{slots, Count(2), 1};
-    table.offer(table.cell_of(kTarget), 0);
+    *table.enter(table.cell_of(kTarget)).value = 0;
     return {table, &cell};
   }
 };

@@ -1,0 +1,33 @@
+#include "client/cli/input_file.hpp"
+
+#include "client/io/cloud_file.hpp"
+#include "client/io/error.hpp"
+#include "client/io/image_file.hpp"
+#include "client/io/text.hpp"
+
+namespace pointserve::cli {
+
+v1::PointCloud read_input(const std::filesystem::path& file, const GlobalOptions& options) {
+  if (io::lower_case(file.extension().string()) != ".png") return io::read_cloud(file);
+  v1::Image image = io::read_image(file);
+  if (image.encoding() != v1::IMAGE_ENCODING_MONO16) {
+    io::fail("{} is no depth image, which would be 16-bit grey", file.string());
+  }
+  if (options.intrinsics.empty()) {
+    io::fail("{} is a depth image, so give --intrinsics FX,FY,CX,CY", file.string());
+  }
+  v1::PointCloud cloud;
+  cloud.set_width(image.width());
+  cloud.set_height(image.height());
+  *cloud.mutable_buffer() = std::move(*image.mutable_buffer());
+  v1::DepthCamera& camera = *cloud.mutable_depth();
+  camera.set_type(v1::SCALAR_TYPE_UINT16);
+  camera.set_fx(options.intrinsics.at(0));
+  camera.set_fy(options.intrinsics.at(1));
+  camera.set_cx(options.intrinsics.at(2));
+  camera.set_cy(options.intrinsics.at(3));
+  camera.set_scale(options.depth_scale);
+  return cloud;
+}
+
+}  // namespace pointserve::cli

@@ -1,0 +1,154 @@
+#include "client/cli/tracking.hpp"
+
+#include <fmt/format.h>
+
+#include <future>
+#include <nlohmann/json.hpp>
+
+#include "client/cli/input_file.hpp"
+#include "client/cli/progress_line.hpp"
+#include "client/io/cloud.hpp"
+#include "client/io/cloud_file.hpp"
+#include "client/io/error.hpp"
+#include "client/io/file.hpp"
+#include "client/io/matrix.hpp"
+#include "client/lib/scoped_tracker.hpp"
+
+namespace pointserve::cli {
+namespace {
+
+v1::Frame frame_of(const Sequence& sequence, size_t index, const v1::Tracker& tracker,
+                   const GlobalOptions& options) {
+  v1::Frame frame;
+  v1::Input& input = *frame.add_inputs();
+  input.set_name("frame");
+  *input.mutable_cloud() = read_input(sequence.files[index], options);
+
+  v1::Operation& operation = *frame.add_operations() = sequence.first;
+  const auto fill = [&](auto& request, v1::CloudSource& source) {
+    *request.mutable_tracker() = tracker;
+    source.set_name(input.name());
+    if (index > 0) request.clear_start();
+  };
+  if (operation.has_track()) {
+    fill(*operation.mutable_track(), *operation.mutable_track()->mutable_depth());
+  } else {
+    fill(*operation.mutable_odometry(), *operation.mutable_odometry()->mutable_cloud());
+  }
+  return frame;
+}
+
+// A scan with no points changes nothing, and so fetches the map as the last one left it.
+v1::PointCloud fetch_map(const client::Client& client, const v1::Tracker& tracker) {
+  v1::OdometryRequest request;
+  *request.mutable_tracker() = tracker;
+  for (const char* axis : {"x", "y", "z"}) {
+    io::append_field(*request.mutable_cloud()->mutable_cloud(), axis, v1::SCALAR_TYPE_FLOAT32);
+  }
+  request.mutable_local_map()->set_mode(v1::DELIVERY_MODE_INLINE);
+  return std::move(*client.odometry(std::move(request)).mutable_local_map());
+}
+
+// The outcome of each frame so far.
+class Log {
+ public:
+  void add(const std::string& file, const v1::FrameResult& result, double round_trip_ms) {
+    const v1::OperationResult& only = result.results(0);
+    const v1::TrackingResponse& response = only.has_track() ? only.track() : only.odometry();
+    poses_ += io::serialize_kitti_pose(response.t_world_sensor());
+    degenerate_ += response.state() == v1::TRACKING_STATE_DEGENERATE ? 1 : 0;
+    if (response.state() >= v1::TRACKING_STATE_LOST) {
+      const Report details = to_report(response);
+      failed_.push_back({{"frame", response.frame()}, {"file", file}, {"state", details["state"]}});
+    }
+    last_pose_ = to_report(response)["T_world_sensor"];
+    execution_ = result.execution();
+    times_["compute_ms"].push_back(execution_.timing().compute_ms());
+    times_["server_ms"].push_back(execution_.timing().server_ms());
+    times_["round_trip_ms"].push_back(round_trip_ms);
+  }
+
+  const std::string& poses() const { return poses_; }
+  size_t failures() const { return failed_.size(); }
+
+  // Its timings are the medians over the frames.
+  Report report() {
+    Report report{{"frames", times_["server_ms"].size()},
+                  {"degenerate", degenerate_},
+                  {"failed", failed_},
+                  {"T_world_sensor", last_pose_},
+                  {"device", execution_.device()}};
+    for (auto& [clock, times] : times_) {
+      std::ranges::sort(times);
+      report["timing"][clock] = times[times.size() / 2];
+    }
+    return report;
+  }
+
+ private:
+  std::string poses_;
+  size_t degenerate_ = 0;
+  Report failed_ = Report::array();
+  Report last_pose_;
+  v1::Execution execution_;
+  std::map<std::string, std::vector<double>> times_;
+};
+
+Log send_all(const client::Client& client, const v1::Tracker& tracker, const Sequence& sequence,
+             const GlobalOptions& options) {
+  const size_t count = sequence.files.size();
+  const auto read = [&](size_t index) {
+    return std::async(std::launch::async,
+                      [&, index] { return frame_of(sequence, index, tracker, options); });
+  };
+  Log log;
+  const ProgressLine line(count, "frames");
+  std::future<v1::Frame> next = read(0);
+  for (size_t i = 0; i < count; ++i) {
+    v1::Frame frame = next.get();
+    if (i + 1 < count) next = read(i + 1);
+    const auto start = client::Clock::now();
+    const v1::FrameResult result = client.run(std::move(frame));
+    const std::chrono::duration<double, std::milli> round_trip = client::Clock::now() - start;
+    io::naming(sequence.files[i], [&] { client::check(result); });
+    log.add(sequence.files[i], result, round_trip.count());
+    line.update(i + 1, log.failures() > 0 ? fmt::format(", {} failed", log.failures()) : "");
+  }
+  return log;
+}
+
+}  // namespace
+
+void follow(const Sequence& sequence, const GlobalOptions& options) {
+  // Whatever would stop a long run at its end is tried first.
+  for (const std::string& file : sequence.files) {
+    if (!std::filesystem::exists(file)) io::fail("there is no file {}", file);
+  }
+  if (!sequence.saved_map.empty()) io::require_writable_format(sequence.saved_map);
+  io::Staged(sequence.poses).write("");
+
+  const Session session(options);
+  session.client().status();  // connects, so that the first round trip is the frame's alone
+  const client::ScopedTracker tracker(session.client());
+  Log log = send_all(session.client(), tracker.id(), sequence, options);
+
+  const io::Staged poses(sequence.poses);
+  poses.write(log.poses());
+  if (!sequence.saved_map.empty())
+    io::write_cloud(sequence.saved_map, fetch_map(session.client(), tracker.id()));
+  poses.commit();
+  print(log.report(), options.json);
+}
+
+Request build_request(const Sequence& sequence, const GlobalOptions& options) {
+  if (sequence.files.size() < 2) io::fail("give at least two files; the first is not timed");
+  if (!sequence.poses.empty()) io::fail("bench writes no poses; leave out -o");
+  Request request{frame_of(sequence, 0, {}, options),
+                  [](const v1::FrameResult&) { return Report(); }};
+  for (size_t i = 1; i < sequence.files.size(); ++i) {
+    request.sequel.push_back(frame_of(sequence, i, {}, options));
+  }
+  return request;
+}
+
+}  // namespace pointserve::cli

@@ -1,0 +1,84 @@
+#include "gpu/tracking/motion_model.hpp"
+
+#include <algorithm>
+
+#include "gpu/runtime/error.hpp"
+
+namespace pointserve::gpu {
+namespace {
+
+Twist twist_of(const Pose& motion) {
+  return Twist::of(turn_of(motion.rotation), motion.translation);
+}
+
+// Products of poses drift from orthonormal, and each prediction would compound that.
+Pose trued(const Pose& pose) {
+  return pose_from_matrix(matrix_of(pose), "the tracker's pose");
+}
+
+TrackingState state_after(const std::optional<RegistrationResult>& registration) {
+  if (!registration) return TrackingState::kStarted;
+  if (registration->accepted()) return TrackingState::kTracking;
+  // A pose that nothing holds along a tunnel may wander there until the iterations run out.
+  const bool usable = registration->fits && !registration->unconstrained.empty() &&
+                      registration->stop_reason <= StopReason::kMaxIterations;
+  return usable ? TrackingState::kDegenerate : TrackingState::kLost;
+}
+
+}  // namespace
+
+MotionModel::MotionModel(const Pose& start, double max_gap) : max_gap_(max_gap), pose_(start) {
+  require_positive("max_gap", max_gap);
+}
+
+std::optional<double> MotionModel::time_since(std::optional<Stamp> earlier,
+                                              std::optional<Stamp> stamp) const {
+  if (!earlier && !stamp) return 1;
+  if (!earlier || !stamp) return std::nullopt;
+  const double seconds = seconds_between(*earlier, *stamp);
+  return seconds > 0 && seconds <= max_gap_ ? std::optional(seconds) : std::nullopt;
+}
+
+MotionModel::Prediction MotionModel::predict(std::optional<Stamp> stamp,
+                                             const std::optional<Pose>& prior) const {
+  if (frames_ == 0) return {true, pose_, prior.value_or(Pose{}), stamp, 0};
+  // Drivers without a clock leave every stamp at zero.
+  const bool unclocked = stamp == 0 && stamp_ == 0;
+  std::optional<double> elapsed = unclocked ? 1 : time_since(stamp_, stamp);
+  if (!elapsed && stray_stamp_) elapsed = time_since(*stray_stamp_, stamp);
+  if (!elapsed) return {false, pose_ * prior.value_or(Pose{}), {}, stamp, 0};
+
+  const Twist velocity = prior ? twist_of(*prior) * (1 / *elapsed) : velocity_;
+  // After dropped frames, a scan is shorter than the time since the last.
+  const double scan = period_ > 0 && *elapsed > 1.5 * period_ ? period_ : *elapsed;
+  return {true, pose_ * prior.value_or((velocity * *elapsed).about({})),
+          (velocity * scan).about({}), stamp, *elapsed};
+}
+
+TrackingResult MotionModel::advance(const Prediction& prediction,
+                                    const std::optional<RegistrationResult>& registration,
+                                    const Pose& found) {
+  if (!prediction.continuous) {
+    stray_stamp_.emplace(prediction.stamp);
+    pose_ = trued(prediction.pose);
+    fix_.reset();
+    return {TrackingState::kDiscontinuity, pose_, frames_++};
+  }
+  TrackingResult result{state_after(registration), {}, frames_++, registration};
+  result.T_world_sensor = pose_ = trued(result.registered() ? found : prediction.pose);
+  stamp_ = prediction.stamp;
+  stray_stamp_.reset();
+  period_ = period_ > 0 ? std::min(prediction.elapsed, 1.1 * period_) : prediction.elapsed;
+  since_fix_ += prediction.elapsed;
+  if (result.state == TrackingState::kLost) return result;
+
+  // An error in the predicted sweep moves a scan's end but not its middle. Velocities measured
+  // between ends would feed that error back, and ring.
+  const Pose middle = pose_ * (twist_of(prediction.sweep) * 0.5).about({}).inverse();
+  if (fix_) velocity_ = twist_of(fix_->inverse() * middle) * (1 / since_fix_);
+  fix_ = middle;
+  since_fix_ = 0;
+  return result;
+}
+
+}  // namespace pointserve::gpu
