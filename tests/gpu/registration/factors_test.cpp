@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "gpu/registration/projective.hpp"
 #include "tests/gpu/registration/fixture.hpp"
 
 namespace pointserve::gpu {
@@ -62,6 +63,10 @@ Vec3d residual(Vec3d point) {
   return kTarget.as<double>() - point;
 }
 
+double plane_cost(Vec3d point) {
+  return std::pow(dot(kTargetNormal.as<double>(), residual(point)), 2);
+}
+
 double disc_cost(Vec3d point) {
   const auto covariance = [](Vec3d normal) {
     return Sym3<double>::diagonal(1) - Sym3<double>::outer(normal) * 0.999;
@@ -88,9 +93,18 @@ TEST(FactorTest, PointToPoint) {
 }
 
 TEST(FactorTest, PointToPlane) {
-  expect_derivatives(nearest(Method::kPointToPlane), [](Vec3d p) {
-    return std::pow(dot(kTargetNormal.as<double>(), residual(p)), 2);
-  });
+  expect_derivatives(nearest(Method::kPointToPlane), plane_cost);
+}
+
+TEST(FactorTest, Projective) {
+  // A camera of one wide pixel, whose centre is the point.
+  const auto seeing = [](Vec3f p) {
+    return Camera{1, 1, 0.1F, 0.1F, -0.1F * p.x / p.z, -0.1F * p.y / p.z};
+  };
+  Surfel source{kSourceNormal, kSource.z};
+  Surfel target{kTargetNormal, kTarget.z};
+  expect_derivatives(ProjectiveFactor{{seeing(kSource), &source}, {seeing(kTarget), &target}},
+                     plane_cost);
 }
 
 TEST(FactorTest, Gicp) {

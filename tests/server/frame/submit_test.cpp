@@ -172,10 +172,11 @@ TEST_F(Frames, ARegistrationLeavesItsSurfaceWithAResidentCloud) {
   EXPECT_THAT(align(-1), is_error(Code::kInvalidArgument));
   EXPECT_EQ(backend_.store.quota().total(), (Amount{1, 36}));
   EXPECT_THAT(align(0.5), is_error(Code::kOk));
-  const auto surface = backend_.store.find(handle, Clock::now())->surface({.leaf = 0.5});
+  const gpu::SurfaceOptions kept_as = gpu::RegistrationOptions{.leaf = 0.5}.target_surface();
+  const auto surface = backend_.store.find(handle, Clock::now())->surface(kept_as);
   EXPECT_NE(surface, nullptr);
   EXPECT_THAT(align(0.5), is_error(Code::kOk));
-  EXPECT_EQ(backend_.store.find(handle, Clock::now())->surface({.leaf = 0.5}), surface);
+  EXPECT_EQ(backend_.store.find(handle, Clock::now())->surface(kept_as), surface);
 }
 
 TEST_F(Frames, UnreadRepliesCountAgainstTheirClient) {
