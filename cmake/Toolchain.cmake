@@ -22,7 +22,7 @@ endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
 
 if(POINTSERVE_SANITIZE)
-  add_compile_options(-fsanitize=${POINTSERVE_SANITIZE} -fno-omit-frame-pointer -g1)
+  add_compile_options(-fsanitize=${POINTSERVE_SANITIZE} -fno-omit-frame-pointer -g1 -O1)
   add_link_options(-fsanitize=${POINTSERVE_SANITIZE})
 endif()
 

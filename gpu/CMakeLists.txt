@@ -3,6 +3,7 @@ add_library(pointserve_engine
   cloud/scan_time.cpp
   cloud/subset.cpp
   filters/chain.cpp
+  filters/host/move_all.cpp
   filters/point_rules.cpp
   image/host/corners.cpp
   image/host/describe.cpp

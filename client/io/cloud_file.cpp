@@ -1,5 +1,6 @@
 #include "client/io/cloud_file.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "client/io/bin.hpp"
@@ -24,6 +25,8 @@ constexpr std::array kFormats{
     Format{".bin", parse_kitti_bin, nullptr},
 };
 
+constexpr std::array<std::string_view, 5> kReadByPython{".bag", ".db3", ".las", ".laz", ".mcap"};
+
 template <typename Function>
 Function find(const std::filesystem::path& path, Function Format::* function, const char* verb) {
   const std::string name = lower_case(path.filename().string());
@@ -39,6 +42,11 @@ Function find(const std::filesystem::path& path, Function Format::* function, co
 }  // namespace
 
 v1::PointCloud read_cloud(const std::filesystem::path& path) {
+  if (std::ranges::count(kReadByPython, lower_case(path.extension().string())) > 0 ||
+      std::filesystem::exists(path / "metadata.yaml")) {
+    fail("{} is read by `python -m pointserve convert|filter|infer|odometry`; see docs/python.md",
+         path.string());
+  }
   const auto parse = find(path, &Format::parse, "read");
   std::string file = read_file(path);
   return naming(path, [&] { return parse(std::move(file)); });

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "gpu/cloud/subset.hpp"
+#include "gpu/filters/host/move_all.hpp"
 #include "gpu/primitives/select.hpp"
 
 namespace pointserve::gpu {
@@ -84,6 +85,27 @@ struct ApplyRules {
 
 using Tallies = std::array<uint32_t, kAllVerdicts>;
 
+void run_alone_on_host(Executor& executor, uint32_t count, const PointRule& rule,
+                       const ApplyRules<RuleList>& pass, Tallies& tallies) {
+  const PointCopier& copy = pass.copy;
+  const auto* move = std::get_if<MoveRule>(&rule);
+  const bool only_positions =
+      !pass.normals.present && copy.input_index.to == nullptr && copy.curve_rank.to == nullptr;
+  if (move != nullptr && only_positions && !copy.rows.float64 &&
+      host::move_all(copy.rows, count, *move, copy.output)) {
+    tallies[kKeep] = count;
+    return;
+  }
+  const Scratch scratch(executor);
+  std::visit(
+      [&]<class Rule>(const Rule& own) {
+        host::select(executor, count,
+                     ApplyRules<LoneRule<Rule>>{copy, {own}, pass.moves, pass.normals},
+                     tallies.data());
+      },
+      rule);
+}
+
 NormalColumns find_normals(const Layout& layout) {
   for (const std::string prefix : {"normal_", "n"}) {  // As PCD and PLY files name them.
     const Field* fields[] = {layout.find(prefix + "x"), layout.find(prefix + "y"),
@@ -130,14 +152,8 @@ Filtered PointwisePass::run(Executor& executor, const Cloud& cloud) const {
   auto* tallies = executor.variable<Tallies>();
   const NormalColumns normals = moves ? find_normals(cloud.layout) : NormalColumns{};
   if (executor.program() == nullptr && rules_.size() == 1) {
-    const Scratch scratch(executor);
-    std::visit(
-        [&]<class Rule>(const Rule& rule) {
-          host::select(executor, cloud.size.get(),
-                       ApplyRules<LoneRule<Rule>>{subset.copier(), {rule}, moves, normals},
-                       tallies->data());
-        },
-        rules_[0]);
+    run_alone_on_host(executor, cloud.size.get(), rules_[0], {subset.copier(), {}, moves, normals},
+                      *tallies);
   } else {
     const RuleList list{executor.variables(std::span(rules_)),
                         static_cast<uint32_t>(rules_.size())};

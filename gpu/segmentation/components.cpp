@@ -29,9 +29,14 @@ struct Linking : Components {
   float limit;  // Squared, and exclusive as in PCL.
   Cell* coordinates;
   Point* points;  // Cell after cell.
-  // For each cell and row, a bit for each of the row's cells whose link is still open.
+  // For each row and cell, a bit for each of the row's cells whose link is still open.
   std::uint8_t* open_links;
   uint32_t* open_rows;  // For each cell, a bit for each row that has one.
+
+  // Items go row by row, so that neighbouring threads look in neighbouring places, and the near
+  // rows have joined most cells before the far ones are looked at.
+  POINTSERVE_HD uint32_t cell_of_item(uint32_t item) const { return item % cells.count.get(); }
+  POINTSERVE_HD uint32_t row_of_item(uint32_t item) const { return item / cells.count.get(); }
 
   POINTSERVE_HD Cell middle_of_row(uint32_t cell, uint32_t row) const {
     return coordinates[cell] + Cell{0, int64_t{(row + 2) % 5} - 2, (row + 2) / 5};
@@ -88,9 +93,9 @@ struct LinkQuickly : Linking {
   static constexpr uint32_t kTried = 4;
 
   POINTSERVE_HD void operator()(uint32_t item) const {
-    const uint32_t cell = item / kRows;
-    const Cell last = middle_of_row(cell, item % kRows) + Cell{2, 0, 0};
-    const uint32_t first = first_of_row(cell, item % kRows);
+    const uint32_t cell = cell_of_item(item);
+    const Cell last = middle_of_row(cell, row_of_item(item)) + Cell{2, 0, 0};
+    const uint32_t first = first_of_row(cell, row_of_item(item));
     const uint32_t count = cells.count.get();
     std::uint8_t open = 0;
     for (uint32_t other = first; other < count && !comes_before(last, coordinates[other]);
@@ -101,7 +106,7 @@ struct LinkQuickly : Linking {
   }
 
   POINTSERVE_HD bool try_to_settle(uint32_t a, uint32_t b) const {
-    if (!(squared_gap(boxes[a].get(), boxes[b].get()) < limit)) return true;
+    if (!(squared_gap(boxes[a].get(), boxes[b].get()) < limit) || sets.together(a, b)) return true;
     const uint32_t a_end = lesser(cells.end(a), cells.begin(a) + kTried);
     const uint32_t b_end = lesser(cells.end(b), cells.begin(b) + kTried);
     for (uint32_t place = cells.begin(a); place < a_end; ++place) {
@@ -118,13 +123,13 @@ struct CloseMootLinks : Linking {
   POINTSERVE_HD void operator()(uint32_t item) const {
     std::uint8_t links = open_links[item];
     if (links == 0) return;
-    const uint32_t cell = item / kRows;
-    const uint32_t first = first_of_row(cell, item % kRows);
+    const uint32_t cell = cell_of_item(item);
+    const uint32_t first = first_of_row(cell, row_of_item(item));
     for (uint32_t k = 0; links >> k != 0; ++k) {
       if ((links >> k & 1) != 0 && sets.together(cell, first + k)) links &= ~(1U << k);
     }
     open_links[item] = links;
-    if (links != 0) atomic_add(open_rows + cell, 1U << item % kRows);
+    if (links != 0) atomic_add(open_rows + cell, 1U << row_of_item(item));
   }
 };
 
@@ -135,7 +140,7 @@ struct LinkThoroughly : Linking {
     const uint32_t open = open_rows[cell];
     for (uint32_t row = 0; open >> row != 0; ++row) {
       if ((open >> row & 1) == 0) continue;
-      const uint32_t links = open_links[cell * kRows + row];
+      const uint32_t links = open_links[row * cells.count.get() + cell];
       const uint32_t first = first_of_row(cell, row);
       for (uint32_t k = 0; links >> k != 0; ++k) {
         if ((links >> k & 1) != 0) settle(points[place], cell, first + k);

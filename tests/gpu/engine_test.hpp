@@ -77,9 +77,11 @@ class EngineTest : public testing::TestWithParam<std::string> {
 
 }  // namespace pointserve::gpu
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a class's name.
 #define ON_EVERY_EXECUTOR(Suite)                         \
   class Suite : public ::pointserve::gpu::EngineTest {}; \
   INSTANTIATE_ON_EVERY_EXECUTOR(Suite)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define INSTANTIATE_ON_EVERY_EXECUTOR(Suite)                        \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "cuda"), \
