@@ -25,12 +25,19 @@ add_library(pointserve_engine
   runtime/reserve.cpp
   runtime/tracks.cpp
   search/host/search.cpp
+  sparse/calibration.cpp
+  sparse/checks.cpp
+  sparse/grid.cpp
+  sparse/host/convolve.cpp
   sparse/inference.cpp
   sparse/network.cpp
+  sparse/weights.cpp
   tracking/depth_tracker.cpp
   tracking/motion_model.cpp
   tracking/odometry.cpp)
 target_link_libraries(pointserve_engine PRIVATE Eigen3::Eigen fmt::fmt TBB::tbb Threads::Threads)
+# Features decide no membership, so their sums may use fused multiply-adds.
+set_source_files_properties(sparse/host/convolve.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 # Adds files that call primitives. They are C++ without a toolkit, and CUDA with one.
 function(pointserve_kernel_sources target)
@@ -81,9 +88,10 @@ pointserve_kernel_sources(pointserve_engine
   segmentation/components.cpp
   segmentation/plane.cpp
   segmentation/ransac.cpp
-  sparse/convolution.cpp
   sparse/features.cpp
+  sparse/layers.cpp
   sparse/sites.cpp
+  sparse/voxelize.cpp
   sparse/voxels.cpp
   tracking/local_map.cpp)
 
@@ -94,7 +102,7 @@ if(POINTSERVE_HAS_CUDA)
     runtime/cuda/cuda_executor.cpp
     runtime/cuda/graph_cache.cpp
     runtime/cuda/player.cu
-    sparse/cuda/tensor_core.cu)
+    sparse/cuda/convolve.cu)
   target_compile_definitions(pointserve_engine PUBLIC POINTSERVE_HAS_CUDA)
   target_link_libraries(pointserve_engine PRIVATE CUDA::cudart_static)
 endif()

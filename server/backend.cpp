@@ -47,19 +47,6 @@ gpu::Block allocate_store(gpu::Device& device, const Limit& bytes) {
                 [&] { return device.allocate(gpu::Memory::kDevice, bytes.value); });
 }
 
-void describe_models(const Models& models, v1::StatusResponse& status) {
-  for (const auto& [name, model] : models.all()) {
-    v1::ModelStatus& described = *status.add_models();
-    described.set_name(name);
-    described.set_description(printable(model->description, model->description.size()));
-    if (const auto& voxelization = model->network.voxelization()) {
-      for (const gpu::InputFeature& input : voxelization->features)
-        described.add_fields(input.field);
-    }
-    for (const auto& output : model->network.outputs()) described.add_outputs(output.name);
-  }
-}
-
 void describe_clients(const Quota& residents, const Quota& leases, v1::StatusResponse& status) {
   std::map<std::string, v1::ClientStatus> clients;
   for (const auto& [name, held] : residents.by_client()) {
@@ -84,7 +71,7 @@ Backend::Backend(Config settings)
       local_socket(local_socket_address(config.local_socket)),
       device(open_device(config.device)),
       device_name(device->name()),
-      models(*device, config.models),
+      models(*device, config.models, std::min(config.reserve_memory.value, 2 * kGibibyte)),
       device_reserve(*device, gpu::Memory::kDevice, config.reserve_memory.value,
                      config.reserve_memory.flag),
       staging_reserve(*device, gpu::Memory::kStaging, config.reserve_staging.value,
@@ -127,7 +114,7 @@ v1::StatusResponse Backend::status() const {
   add_pool("leases", leases.total().bytes, config.leases.total_bytes.value);
   add_pool("replies", replies.total().bytes, config.replies.total_bytes.value);
 
-  describe_models(models, status);
+  for (const auto& [name, model] : models.all()) describe(name, *model, *status.add_models());
   for (const auto& [name, map] : maps.all()) describe(name, *map, *status.add_maps());
   status.set_trackers(trackers.count());
   describe_clients(store.quota(), leases, status);

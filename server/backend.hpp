@@ -33,7 +33,7 @@ class Backend {
   const std::string local_socket;
   const std::unique_ptr<gpu::Device> device;
   const std::string device_name;
-  const Models models;
+  Models models;
   const gpu::OrbPattern orb_pattern{*device};
   Maps maps{*device, config};
 

@@ -136,6 +136,9 @@ struct Metrics::State {
   Counter& reruns = counters("pointserve_reruns_total", "Launches beyond a frame's first.").Add({});
   Counter& reserve_uses =
       counters("pointserve_reserve_uses_total", "Frames that outgrew their lane's memory.").Add({});
+  Counter& bounds_exceeded = counters("pointserve_compute_bound_exceeded_total",
+                                      "Inferences that took longer than their stated bound.")
+                                 .Add({});
   std::map<int, std::array<Histogram*, kStages.size()>> stages_by_kind;
 };
 
@@ -188,6 +191,15 @@ void Metrics::record(const v1::Frame& frame, const Stages& stages, const FrameCo
   state_->graph_misses.Increment(cost.graph_misses);
   state_->reruns.Increment(cost.reruns);
   if (cost.used_reserve) state_->reserve_uses.Increment();
+}
+
+// A frame has one clock, so only an inference that is alone in its frame can be judged.
+void Metrics::record(const v1::FrameResult& result) {
+  const double bound =
+      result.results_size() == 1 ? result.results(0).infer().compute_bound_ms() : 0;
+  if (bound > 0 && result.execution().timing().compute_ms() > bound) {
+    state_->bounds_exceeded.Increment();
+  }
 }
 
 void Metrics::record(v1::SkipReason reason) {

@@ -9,6 +9,7 @@
 
 namespace pointserve::v1 {
 class Frame;
+class FrameResult;
 class StatusResponse;
 enum SkipReason : int;
 }  // namespace pointserve::v1
@@ -42,6 +43,8 @@ class Metrics {
 
   CallRecorder call_recorder(const std::string& method);
   void record(const v1::Frame& frame, const Stages& stages, const FrameCost& cost);
+  // Once its timing is filled in.
+  void record(const v1::FrameResult& result);
   void record(v1::SkipReason reason);
 
  private:

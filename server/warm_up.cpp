@@ -96,30 +96,47 @@ std::vector<FrameRequest> odometry_frames(std::uint32_t points) {
 }
 
 template <class T>
-void add_row(v1::ScalarType type, std::uint32_t columns, v1::Tensor& tensor,
-             FrameRequest& request) {
+void add_matrix(v1::ScalarType type, std::size_t rows, std::size_t columns,
+                const std::vector<T>& values, v1::Tensor& tensor, FrameRequest& request) {
   tensor.set_type(type);
-  tensor.add_shape(1);
+  tensor.add_shape(rows);
   tensor.add_shape(columns);
-  attach(std::vector<T>(columns), *tensor.mutable_buffer(), request);
+  attach(values, *tensor.mutable_buffer(), request);
 }
 
-FrameRequest inference_frame(std::uint32_t points, const std::string& name, const Model& model) {
-  FrameRequest request;
-  v1::InferRequest& infer = *request.frame.add_operations()->mutable_infer();
-  infer.set_model(name);
-  infer.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
-  if (const auto& voxelization = model.network.voxelization()) {
-    std::vector<std::string> fields;
-    for (const gpu::InputFeature& feature : voxelization->features) fields.push_back(feature.field);
-    add_scan(points, fields, *infer.mutable_cloud(), request);
-  } else {
-    v1::SparseTensor& voxel = *infer.mutable_voxels();
-    add_row<std::int32_t>(v1::SCALAR_TYPE_INT32, 4, *voxel.mutable_coords(), request);
-    add_row<float>(v1::SCALAR_TYPE_FLOAT32, model.input_channels(), *voxel.mutable_features(),
-                   request);
+// One frame for each kind of input and each size class that a sensor's data is likely to be in.
+void add_inference_frames(std::uint32_t points, const std::string& name, const Model& model,
+                          std::vector<FrameRequest>& frames) {
+  const auto add_frame = [&]() -> v1::InferRequest& {
+    v1::InferRequest& infer = *frames.emplace_back().frame.add_operations()->mutable_infer();
+    infer.set_model(name);
+    infer.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
+    return infer;
+  };
+  for (const std::uint32_t size : {points / 6, points / 3, points}) {
+    const std::vector<gpu::Site> sites = gpu::packed_sites(model.network.levels()[0].grid, size);
+    const std::size_t channels = model.input_channels();
+    v1::SparseTensor& voxels = *add_frame().mutable_voxels();
+    add_matrix(v1::SCALAR_TYPE_INT32, sites.size(), 4, sites, *voxels.mutable_coords(),
+               frames.back());
+    add_matrix(v1::SCALAR_TYPE_FLOAT32, sites.size(), channels,
+               std::vector<float>(sites.size() * channels), *voxels.mutable_features(),
+               frames.back());
+    if (const auto& voxelization = model.network.voxelization()) {
+      std::vector<std::string> fields;
+      for (const gpu::InputFeature& input : voxelization->features) fields.push_back(input.field);
+      v1::CloudSource& cloud = *add_frame().mutable_cloud();
+      add_scan(size, fields, cloud, frames.back());
+    }
   }
-  return request;
+}
+
+std::vector<FrameRequest> inference_frames(const Backend& backend, const Models& models) {
+  std::vector<FrameRequest> frames;
+  for (const auto& [name, model] : models.all()) {
+    add_inference_frames(scan_points(*backend.device), name, *model, frames);
+  }
+  return frames;
 }
 
 // A blank VGA image, or on the CPU a tiny one, launches what any other does.
@@ -147,10 +164,8 @@ FrameRequest matching_frame(const gpu::Device& device) {
 
 std::vector<FrameRequest> usual_frames(const Backend& backend) {
   const std::uint32_t points = scan_points(*backend.device);
-  std::vector<FrameRequest> frames{registration_frame(points)};
-  for (const auto& [name, model] : backend.models.all()) {
-    frames.push_back(inference_frame(points, name, *model));
-  }
+  std::vector<FrameRequest> frames = inference_frames(backend, backend.models);
+  frames.push_back(registration_frame(points));
   if (backend.device->is_cuda())
     std::ranges::move(odometry_frames(points), std::back_inserter(frames));
   for (const auto& map : backend.maps.all()) {
@@ -169,11 +184,12 @@ std::vector<FrameRequest> usual_frames(const Backend& backend) {
 }
 
 // Limits set too low for a usual request are the operator's choice, and no reason not to start.
-void rehearse(Backend& backend, gpu::Executor& executor, const FrameRequest& request) {
+void rehearse(Backend& backend, const Models& models, gpu::Executor& executor,
+              const FrameRequest& request) {
   v1::Outcome outcome;
   try {
     Parcel parcel(backend.store);
-    FramePlan plan(request, backend.store, backend.models, backend.orb_pattern, backend.maps,
+    FramePlan plan(request, backend.store, models, backend.orb_pattern, backend.maps,
                    backend.trackers);
     plan.run(executor, gpu::Priority::kHigh, parcel);
     outcome = plan.take_result().results(0).outcome();
@@ -181,6 +197,21 @@ void rehearse(Backend& backend, gpu::Executor& executor, const FrameRequest& req
     outcome.set_message(current_error().what());
   }
   if (!outcome.message().empty()) log::warn("a warm-up request failed: " + outcome.message());
+}
+
+// The first round has the graphs built; the second gives each its first, slower, launch. Lane 0 is
+// the last to be given back, and so the first to serve.
+void rehearse_on_every_lane(Backend& backend, const Models& models,
+                            const std::vector<FrameRequest>& frames) {
+  for (int round = 0; round < (backend.device->is_cuda() ? 2 : 1); ++round) {
+    for (std::size_t lane = backend.executors.size(); lane-- > 0;) {
+      for (const FrameRequest& frame : frames) {
+        backend.scheduler.with_lane(
+            lane, [&] { rehearse(backend, models, *backend.executors[lane], frame); });
+      }
+    }
+    backend.device->wait_for_graphs();
+  }
 }
 
 // Protobuf and the codec build their tables for a message at its first use.
@@ -194,15 +225,12 @@ void warm_codec() {
 void warm_up(Backend& backend) {
   warm_codec<v1::LocalRequest, v1::LocalResponse, v1::StreamRequest, v1::StreamResponse,
              v1::RunRequest, v1::RunResponse>();
-  const std::vector<FrameRequest> frames = usual_frames(backend);
-  // The first round has the graphs built; the second gives each its first, slower, launch.
-  for (int round = 0; round < (backend.device->is_cuda() ? 2 : 1); ++round) {
-    for (const auto& executor : backend.executors) {
-      for (const FrameRequest& frame : frames) rehearse(backend, *executor, frame);
-    }
-    backend.device->wait_for_graphs();
-  }
+  rehearse_on_every_lane(backend, backend.models, usual_frames(backend));
   backend.trackers.release(kTracker, kEpoch);
+}
+
+void warm_up(Backend& backend, const Models& models) {
+  rehearse_on_every_lane(backend, models, inference_frames(backend, models));
 }
 
 }  // namespace pointserve::server

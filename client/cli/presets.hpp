@@ -24,6 +24,9 @@ ModelFolder import_preset(const std::string& preset, const std::filesystem::path
 // Untrained, for tests and timing. On a lidar scan its activations stay near 1.
 ModelFolder random_preset(const std::string& preset, uint64_t seed = 0);
 
+// What whoever imports a preset's weights must be told.
+std::string assumed_voxelization(const v1::Model& model);
+
 // Writes the whole folder or nothing. It must be new or empty; its parents are made.
 void write_model(const std::filesystem::path& folder, const ModelFolder& contents);
 

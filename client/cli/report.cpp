@@ -122,6 +122,10 @@ Row align(const std::vector<Row>& rows) {
   return lines;
 }
 
+bool is_table(const Report& value) {
+  return value.is_array() && !value.empty() && value.front().is_structured();
+}
+
 // Objects give a heading of all their keys, and each has its values under them.
 Row to_table(const Report& list) {
   Row keys;
@@ -129,6 +133,7 @@ Row to_table(const Report& list) {
   for (const Report& element : list) {
     Row& row = rows.emplace_back();
     for (const auto& [key, item] : element.items()) {
+      if (is_table(item)) continue;  // too much for a cell
       const size_t column = std::ranges::find(keys, key) - keys.begin();
       if (column == keys.size()) keys.push_back(key);
       row.resize(keys.size());
@@ -167,9 +172,8 @@ std::string to_text(const Report& report) {
   std::vector<Row> rows;
   for (const auto& [key, value] : report.items()) {
     if (!is_shown(key)) continue;
-    const bool is_table = value.is_array() && !value.empty() && value.front().is_structured();
     std::string heading = label(key);
-    for (const std::string& line : is_table ? to_table(value) : Row{to_line(value)}) {
+    for (const std::string& line : is_table(value) ? to_table(value) : Row{to_line(value)}) {
       rows.push_back({std::exchange(heading, ""), line});
     }
   }

@@ -70,13 +70,20 @@ void describe(CLI::App& command, InferArguments& arguments, Output output) {
   coords->excludes(cloud)->needs(features);
   features->needs(coords);
   command
+      .add_option("--sweep", arguments.sweeps,
+                  "In place of CLOUD, once for each sweep, newest first: its file, its age in "
+                  "seconds, and a matrix file that maps it into the newest one's frame")
+      ->type_name("FILE [AGE [POSE]]")
+      ->excludes(cloud, coords);
+  command
       .add_option("-o,--output", arguments.output,
-                  "A folder for NAME.coords.npy and NAME.features.npy of each output")
+                  "A folder for NAME.coords.npy and NAME.features.npy, or NAME.npy if dense")
       ->required(output == Output::kRequired);
   add_message_options(command, arguments.infer, {"model"});
   add_step_commands(command, arguments.filter);
   command.footer(R"(Steps filter the cloud first, in the same request. Examples:
   pointserve infer second 000000.bin -o out pass-through --field z --min -1.4
+  pointserve infer centerpoint -o out --sweep now.pcd --sweep before.pcd 0.05 T_now_before.txt
   pointserve --local infer models/second --coords c.npy --features f.npy -o out)");
 }
 

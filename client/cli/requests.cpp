@@ -1,5 +1,7 @@
 #include "client/cli/requests.hpp"
 
+#include <google/protobuf/util/time_util.h>
+
 #include <list>
 #include <nlohmann/json.hpp>
 
@@ -11,6 +13,7 @@
 #include "client/io/matrix.hpp"
 #include "client/io/npy.hpp"
 #include "client/io/scalar.hpp"
+#include "client/io/text.hpp"
 
 namespace pointserve::cli {
 namespace {
@@ -77,6 +80,23 @@ v1::Tensor read_tensor(const fs::path& file) {
   return io::naming(file, [&] { return io::narrow_to_32_bits(std::move(tensor)); });
 }
 
+// Files have no stamps, so each is given one that makes its age its time lag.
+void add_sweep(v1::Frame& frame, const GlobalOptions& options,
+               const std::vector<std::string>& words, v1::Sweeps& sweeps) {
+  constexpr double kOldest = 1e6;
+  const double age = words.size() > 1 ? io::parse_double(words[1]).value_or(-1) : 0;
+  if (words.empty() || words.size() > 3 || (words.size() == 1 && sweeps.sweeps_size() > 0) ||
+      !(age >= 0 && age <= kOldest)) {
+    io::fail("--sweep takes FILE [AGE [POSE]]; every sweep but the first needs an AGE in seconds");
+  }
+  const std::string name = "sweep " + std::to_string(sweeps.sweeps_size());
+  v1::Sweep& sweep = *sweeps.add_sweeps();
+  add_input(frame, options, name.c_str(), words[0], *sweep.mutable_cloud());
+  *frame.mutable_inputs()->rbegin()->mutable_cloud()->mutable_stamp() =
+      google::protobuf::util::TimeUtil::NanosecondsToTimestamp(std::llround((kOldest - age) * 1e9));
+  if (words.size() == 3) *sweep.mutable_pose() = io::read_matrix(words[2]);
+}
+
 // No file takes its name until all are written.
 void write_tensors(const fs::path& folder, const v1::InferResponse& response) {
   fs::create_directories(folder);
@@ -84,10 +104,15 @@ void write_tensors(const fs::path& folder, const v1::InferResponse& response) {
   for (const v1::NamedTensor& output : response.outputs()) {
     const std::string& name = output.name();
     if (name.find('/') != std::string::npos) io::fail("output '{}' cannot name a file", name);
-    files.emplace_back(folder / (name + ".coords.npy"))
-        .write(io::serialize_npy(output.tensor().coords()));
-    files.emplace_back(folder / (name + ".features.npy"))
-        .write(io::serialize_npy(output.tensor().features()));
+    const auto write = [&](const char* suffix, const v1::Tensor& tensor) {
+      files.emplace_back(folder / (name + suffix)).write(io::serialize_npy(tensor));
+    };
+    if (output.has_dense()) {
+      write(".npy", output.dense());
+    } else {
+      write(".coords.npy", output.tensor().coords());
+      write(".features.npy", output.tensor().features());
+    }
   }
   for (const io::Staged& file : files) file.commit();
 }
@@ -95,6 +120,10 @@ void write_tensors(const fs::path& folder, const v1::InferResponse& response) {
 Report report_inference(const v1::InferResponse& response) {
   Report report = to_report(response);
   for (Report& output : report["outputs"]) {
+    if (output.contains("dense")) {
+      output = {{"name", output["name"]}, {"shape", output["dense"]["shape"]}};
+      continue;
+    }
     const Report shape = output["tensor"]["features"]["shape"];
     output = {{"name", output["name"]}, {"sites", shape.at(0)}, {"channels", shape.at(1)}};
   }
@@ -197,9 +226,14 @@ Request build_request(const InferArguments& arguments, const GlobalOptions& opti
   infer.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
 
   const bool has_steps = !arguments.filter.steps().empty();
-  if (arguments.cloud.empty()) {
+  if (has_steps && arguments.cloud.empty()) {
+    io::fail("steps apply to a CLOUD, not to --sweep or to --coords and --features");
+  }
+  if (!arguments.sweeps.empty()) {
+    for (const auto& words : arguments.sweeps)
+      add_sweep(request.frame, options, words, *infer.mutable_sweeps());
+  } else if (arguments.cloud.empty()) {
     if (arguments.coords.empty()) io::fail("infer needs a CLOUD, or --coords and --features");
-    if (has_steps) io::fail("steps apply to a CLOUD, not to --coords and --features");
     *infer.mutable_voxels()->mutable_coords() = read_tensor(arguments.coords);
     *infer.mutable_voxels()->mutable_features() = read_tensor(arguments.features);
   } else if (has_steps) {

@@ -56,6 +56,7 @@ struct InferArguments {
   std::string cloud;
   std::string coords;
   std::string features;
+  std::vector<std::vector<std::string>> sweeps;  // Each is FILE [AGE [POSE]].
   std::string output;
   v1::FilterRequest filter;
   v1::InferRequest infer;

@@ -73,9 +73,48 @@ struct NewModel {
     if (!random && weights.empty()) io::fail("give --weights FILE.safetensors or --random-weights");
     const ModelFolder built = random ? random_preset(preset, seed) : import_preset(preset, weights);
     write_model(folder, built);
-    return {{"folder", folder},
-            {"description", built.model.description()},
-            {"layers", built.model.layers_size()}};
+    Report report{{"folder", folder},
+                  {"description", built.model.description()},
+                  {"layers", built.model.layers_size()}};
+    if (!random) report["warning"] = assumed_voxelization(built.model);
+    return report;
+  }
+};
+
+struct ListModels {
+  void describe(CLI::App& command) {
+    command.description("Show the served models; with --json, their bounds on compute time too");
+  }
+
+  Report run(const GlobalOptions& options) const {
+    return {{"models", Status().run(options)["models"]}};
+  }
+};
+
+struct LoadModel {
+  std::string name;
+
+  void describe(CLI::App& command) {
+    command.description("Load or reload a model while the server keeps serving");
+    command.add_option("NAME", name, "A folder in the server's --models")->required();
+  }
+
+  Report run(const GlobalOptions& options) const {
+    return to_report(Session(options).client().load_model(name));
+  }
+};
+
+struct UnloadModel {
+  std::string name;
+
+  void describe(CLI::App& command) {
+    command.description("Stop serving a model");
+    command.add_option("NAME", name, "The model")->required();
+  }
+
+  Report run(const GlobalOptions& options) const {
+    Session(options).client().unload_model(name);
+    return {{"unloaded", name}};
   }
 };
 
@@ -188,8 +227,12 @@ void add(CLI::App& parent, const char* name, const GlobalOptions& options) {
 void add_tool_commands(CLI::App& parent, const GlobalOptions& options) {
   add<Status>(parent, "status", options);
   add<Info>(parent, "info", options);
-  add<NewModel>(*parent.add_subcommand("model", "Make model folders")->require_subcommand(1), "new",
-                options);
+  CLI::App& model = *parent.add_subcommand("model", "Make, list and load models");
+  model.require_subcommand(1);
+  add<NewModel>(model, "new", options);
+  add<ListModels>(model, "list", options);
+  add<LoadModel>(model, "load", options);
+  add<UnloadModel>(model, "unload", options);
   CLI::App& map = *parent.add_subcommand("map", "List and load maps to localise in");
   map.require_subcommand(1);
   add<ListMaps>(map, "list", options);

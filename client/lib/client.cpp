@@ -105,6 +105,18 @@ void Client::unload_map(const std::string& name) const {
   call<v1::UnloadMapResponse>("UnloadMap", request);
 }
 
+v1::ModelStatus Client::load_model(const std::string& name) const {
+  v1::LoadModelRequest request;
+  request.set_name(name);
+  return call<v1::LoadModelResponse>("LoadModel", request).model();
+}
+
+void Client::unload_model(const std::string& name) const {
+  v1::UnloadModelRequest request;
+  request.set_name(name);
+  call<v1::UnloadModelResponse>("UnloadModel", request);
+}
+
 void Client::release(const std::vector<std::string>& handles) const {
   v1::ReleaseRequest request;
   request.mutable_handles()->Assign(handles.begin(), handles.end());

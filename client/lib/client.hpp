@@ -57,6 +57,11 @@ class Client {
   v1::MapStatus load_map(const std::string& name) const;
   void unload_map(const std::string& name) const;
 
+  // A folder of the server's model directory. It returns once the model is warm; if it throws, any
+  // model of that name keeps serving.
+  v1::ModelStatus load_model(const std::string& name) const;
+  void unload_model(const std::string& name) const;
+
   // Frees resident clouds. ResidentCloud does this by itself.
   void release(const std::vector<std::string>& handles) const;
 

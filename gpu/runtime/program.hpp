@@ -13,6 +13,7 @@ struct LaunchShape {
   uint32_t threads = 1;
   uint32_t block_rows = 1;
   bool cooperative = false;
+  uint32_t shared_bytes = 0;  // Beyond what the kernel declares.
 
   auto operator<=>(const LaunchShape&) const = default;
 };

@@ -2,19 +2,19 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include "gpu/math/vector.hpp"
+#include "gpu/sparse/grid.hpp"
 
 // A network as a model folder describes it; see proto/pointserve/v1/model.proto.
 
 namespace pointserve::gpu {
 
-using Index3 = Vec3<int32_t>;  // Note the order: x, y, z.
-
 struct InputFeature {
   std::string field;
   double scale = 1;
+  bool time_lag = false;
 };
 
 struct Voxelization {
@@ -23,6 +23,46 @@ struct Voxelization {
   Vec3d voxel_size;
   uint32_t max_points_per_voxel = 0;
   std::vector<InputFeature> features;
+  uint32_t max_voxels = 0;  // 0 for no limit.
+
+  // How many voxels fit between the minimum and the maximum.
+  Vec3d counts() const {
+    const Vec3d span = max - min;
+    return {std::round(span.x / voxel_size.x), std::round(span.y / voxel_size.y),
+            std::round(span.z / voxel_size.z)};
+  }
+};
+
+struct ConvolutionSpec {
+  Window window;
+  uint32_t in_channels = 0;
+  uint32_t out_channels = 0;
+  std::vector<float> weight;  // [Cout, kz, ky, kx, Cin]
+  std::string inverse_of;
+  std::optional<Index3> output_grid;
+};
+
+enum class Pool { kMax, kAverage, kSum };
+
+struct PoolingSpec {
+  Window window;
+  Pool pool = Pool::kMax;
+};
+
+// Only what ends every layer.
+struct ElementwiseSpec {};
+
+struct ConcatenationSpec {
+  std::vector<std::string> layers;
+};
+
+struct DropZSpec {
+  struct Joined {
+    std::string layer;
+    int32_t scale = 1;
+  };
+
+  std::vector<Joined> joined;
 };
 
 struct BatchNorm {
@@ -30,46 +70,32 @@ struct BatchNorm {
   double epsilon = 0;
 };
 
-// Which inputs feed which outputs.
-struct Window {
-  bool submanifold = true;
-  Index3 kernel;
-  Index3 stride{1, 1, 1};
-  Index3 padding;
-  Index3 dilation{1, 1, 1};
-
-  POINTSERVE_HD uint32_t taps() const { return kernel.x * kernel.y * kernel.z; }
-  bool operator==(const Window&) const = default;
-};
-
-struct ConvolutionSpec {
+struct LayerSpec {
   std::string name;
   std::string input;  // Empty for the layer before, or the network's input.
-  Window window;
-  uint32_t in_channels = 0;
-  uint32_t out_channels = 0;
-  std::vector<float> weight;  // [Cout, kz, ky, kx, Cin]
-  std::vector<float> bias;    // Empty for none.
-  std::optional<BatchNorm> batch_norm;
-  bool relu = false;
+  std::variant<ConvolutionSpec, PoolingSpec, ElementwiseSpec, ConcatenationSpec, DropZSpec> kind;
 
-  // Zero beyond the last channel.
-  float weight_at(uint32_t out, uint32_t tap, uint32_t in) const {
-    if (out >= out_channels || in >= in_channels) return 0;
-    return weight[(size_t{out} * window.taps() + tap) * in_channels + in];
-  }
+  // What ends the layer, in this order. Each may be absent.
+  std::vector<float> bias;
+  std::optional<BatchNorm> batch_norm;
+  std::string residual;
+  float negative_slope = 1;  // 0 is ReLU.
 };
 
 struct OutputSpec {
   std::string name;
   std::string layer;
+  bool dense = false;
 };
 
+// What layers call the network's input.
+inline constexpr const char* kInputName = "input";
+
 struct NetworkSpec {
-  Index3 grid;
+  std::optional<Index3> grid;
   uint32_t input_channels = 0;
   std::optional<Voxelization> voxelization;
-  std::vector<ConvolutionSpec> layers;
+  std::vector<LayerSpec> layers;
   std::vector<OutputSpec> outputs;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/cloud/cloud.hpp"
+#include "gpu/cloud/scalar.hpp"
 #include "gpu/sparse/sites.hpp"
 
 namespace pointserve::gpu {
@@ -22,13 +22,19 @@ VoxelTensors upload_voxels(Executor& executor, std::span<const std::byte> coords
                            std::span<const std::byte> features, ScalarType feature_type,
                            uint32_t channels);
 
+// The coordinates that a network accepts.
+struct InputSpace {
+  Grid grid;
+  uint32_t max_batches;
+};
+
 // What the device found wrong with a client's coordinates.
 struct VoxelFaults {
   uint32_t first_outside = kNoIndex;
   uint32_t first_duplicate = kNoIndex;
   uint32_t missed_batches = 0;  // The true number of batches, if the guess was too low.
 
-  void throw_if_any(Grid grid) const;
+  void throw_if_any(const InputSpace& space) const;
 };
 
 // A network's input.
@@ -36,17 +42,12 @@ struct Voxels {
   Sites sites;
   const std::byte* features;
   ScalarType feature_type;
+  Count before_cap;  // More than the sites if the model keeps only so many.
   // For each site, its row in `features` and in the client's tensors. Null if in site order.
   const uint32_t* rows = nullptr;
   const VoxelFaults* faults = nullptr;  // A variable, if there can be any.
 };
 
-Voxels sort_voxels(Executor& executor, const VoxelTensors& tensors, Grid grid);
-
-// How many voxels fit between the minimum and the maximum.
-Vec3d voxel_counts(const Voxelization& voxelization);
-
-Voxels voxelize(Executor& executor, const Cloud& cloud, const Voxelization& voxelization,
-                Grid grid);
+Voxels sort_voxels(Executor& executor, VoxelTensors tensors, const InputSpace& space);
 
 }  // namespace pointserve::gpu

@@ -56,6 +56,21 @@ void Scheduler::hand_over(Turn turn) {
   turn_ready_.notify_one();
 }
 
+void Scheduler::with_lane(std::size_t lane, const std::function<void()>& work) {
+  {
+    std::unique_lock lock(mutex_);
+    if (std::erase(free_lanes_, lane) == 0) claimed_ = lane;
+    claim_met_.wait(lock, [this] { return !claimed_; });
+  }
+  try {
+    work();
+  } catch (...) {
+    release(lane);
+    throw;
+  }
+  release(lane);
+}
+
 void Scheduler::withdraw(const std::weak_ptr<Job>& job, const Error& reason) {
   if (const std::shared_ptr<Job> wanted = job.lock()) {
     dismiss_if([&](const Job& queued) { return &queued == wanted.get(); }, reason);
@@ -110,6 +125,10 @@ Scheduler::Turn Scheduler::start(std::shared_ptr<Job> job) {
 
 void Scheduler::release(std::size_t lane) {
   const std::scoped_lock lock(mutex_);
+  if (claimed_ == lane) {
+    claimed_.reset();
+    return claim_met_.notify_one();
+  }
   free_lanes_.push_back(lane);
   Queue& queue = high_.jobs.empty() ? low_ : high_;
   if (!queue.jobs.empty() && has_lane_for(*queue.jobs.front())) {

@@ -56,6 +56,9 @@ class Scheduler {
   // Takes the turn on this thread, which spares waking another.
   void run(const Turn& turn);
   void hand_over(Turn turn);
+  // Waits for that very lane, ahead of the queue, and calls `work` while holding it. For one
+  // thread at a time.
+  void with_lane(std::size_t lane, const std::function<void()>& work);
 
   // Dismisses the job if it is still queued.
   void withdraw(const std::weak_ptr<Job>& job, const Error& reason);
@@ -89,6 +92,8 @@ class Scheduler {
   Queue low_;
   std::deque<Turn> ready_;
   std::optional<Error> closed_;
+  std::optional<std::size_t> claimed_;  // The busy lane that with_lane() waits for.
+  std::condition_variable claim_met_;
   std::condition_variable_any turn_ready_;
   std::condition_variable idle_;
   std::vector<std::jthread> workers_;

@@ -68,6 +68,7 @@ class FrameJob final : public Job {
       execution.set_device(backend_.device_name);
       execution.set_instance_id(backend_.instance_id);
       if (cost_) record_timing(*cost_, *execution.mutable_timing());
+      backend_.metrics.record(answer_.result);
     }
     // Once the client has its answer, nothing of the frame may still count against it.
     plan_.reset();

@@ -59,8 +59,10 @@ gpu::Voxelization to_voxelization(const v1::Voxelization& message) {
   gpu::Voxelization voxelization{to_vector(message.min()), to_vector(message.max()),
                                  to_vector(message.voxel_size()), message.max_points_per_voxel()};
   for (const v1::InputFeature& feature : message.features()) {
-    voxelization.features.push_back({feature.field(), feature.has_scale() ? feature.scale() : 1});
+    voxelization.features.push_back(
+        {feature.field(), feature.has_scale() ? feature.scale() : 1, feature.time_lag()});
   }
+  voxelization.max_voxels = message.max_voxels();
   return voxelization;
 }
 
@@ -70,43 +72,115 @@ Error wrong_shape(const std::string& name, const safetensors::Shape& shape,
       fmt::format("tensor '{}' has shape [{}], not [{}]", name, fmt::join(shape, ", "), due));
 }
 
-gpu::ConvolutionSpec to_convolution(const v1::Layer& layer, safetensors::Reader& weights) {
-  const v1::Convolution& convolution = layer.convolution();
-  if (convolution.kind() != v1::CONVOLUTION_KIND_SUBMANIFOLD &&
-      convolution.kind() != v1::CONVOLUTION_KIND_STRIDED) {
-    throw invalid("it must be a convolution whose kind is submanifold or strided");
+gpu::Reach reach_of(v1::ConvolutionKind kind) {
+  // clang-format off
+  switch (kind) {
+    case v1::CONVOLUTION_KIND_SUBMANIFOLD: return gpu::Reach::kSubmanifold;
+    case v1::CONVOLUTION_KIND_STRIDED: return gpu::Reach::kStrided;
+    case v1::CONVOLUTION_KIND_TRANSPOSED: return gpu::Reach::kTransposed;
+    case v1::CONVOLUTION_KIND_INVERSE: return gpu::Reach::kInverse;
+    default: throw invalid("its kind must be submanifold, strided, transposed or inverse");
   }
-  if (!v1::Activation_IsValid(convolution.activation())) throw invalid("its activation is unknown");
-  safetensors::Tensor weight = weights.read(convolution.weight());
-  const safetensors::Shape& shape = weight.shape;
-  if (shape.size() != 5) throw wrong_shape(convolution.weight(), shape, "Cout, kz, ky, kx, Cin");
-  const auto per_channel = [&](const std::string& name) {
-    safetensors::Tensor tensor = weights.read(name);
-    if (tensor.shape == safetensors::Shape{shape[0]}) return std::move(tensor.values);
-    throw wrong_shape(name, tensor.shape, std::to_string(shape[0]));
-  };
-
-  gpu::ConvolutionSpec spec{
-      .name = layer.name(),
-      .input = layer.input(),
-      .window = {.submanifold = convolution.kind() == v1::CONVOLUTION_KIND_SUBMANIFOLD,
-                 .kernel = {narrow(shape[3]), narrow(shape[2]), narrow(shape[1])},
-                 .stride = to_index(convolution.stride(), 1),
-                 .padding = to_index(convolution.padding()),
-                 .dilation = to_index(convolution.dilation(), 1)},
-      .in_channels = static_cast<std::uint32_t>(narrow(shape[4])),
-      .out_channels = static_cast<std::uint32_t>(narrow(shape[0])),
-      .weight = std::move(weight.values),
-      .relu = convolution.activation() == v1::ACTIVATION_RELU};
-  if (!convolution.bias().empty()) spec.bias = per_channel(convolution.bias());
-  if (convolution.has_batch_norm()) {
-    const std::string& prefix = convolution.batch_norm().prefix();
-    spec.batch_norm = {per_channel(prefix + ".weight"), per_channel(prefix + ".bias"),
-                       per_channel(prefix + ".running_mean"), per_channel(prefix + ".running_var"),
-                       convolution.batch_norm().epsilon()};
-  }
-  return spec;
+  // clang-format on
 }
+
+template <class Message>
+gpu::Window to_window(gpu::Reach reach, gpu::Index3 kernel, const Message& message) {
+  return {reach, kernel, to_index(message.stride(), 1), to_index(message.padding()),
+          to_index(message.dilation(), 1)};
+}
+
+class LayerReader {
+ public:
+  explicit LayerReader(safetensors::Reader& weights) : weights_(weights) {}
+
+  gpu::LayerSpec read(const v1::Layer& layer) {
+    gpu::LayerSpec spec{layer.name(), layer.input()};
+    if (layer.has_convolution()) {
+      const v1::Convolution& convolution = layer.convolution();
+      const std::uint32_t channels =
+          spec.kind.emplace<gpu::ConvolutionSpec>(read(convolution)).out_channels;
+      if (!convolution.bias().empty()) spec.bias = per_channel(convolution.bias(), channels);
+      read_ending(convolution, channels, spec);
+    } else if (layer.has_elementwise()) {
+      spec.kind = gpu::ElementwiseSpec{};
+      read_ending(layer.elementwise(), std::nullopt, spec);
+    } else if (layer.has_pooling()) {
+      spec.kind = read(layer.pooling());
+    } else if (layer.has_concatenation()) {
+      const auto& names = layer.concatenation().layers();
+      spec.kind = gpu::ConcatenationSpec{{names.begin(), names.end()}};
+    } else if (layer.has_drop_z()) {
+      auto& joined = spec.kind.emplace<gpu::DropZSpec>().joined;
+      for (const v1::JoinedLayer& other : layer.drop_z().joined()) {
+        joined.push_back({other.layer(), narrow(std::max(other.scale(), 1U))});
+      }
+    } else {
+      throw invalid("it has no kind, such as convolution or pooling");
+    }
+    return spec;
+  }
+
+ private:
+  gpu::ConvolutionSpec read(const v1::Convolution& message) {
+    safetensors::Tensor weight = weights_.read(message.weight());
+    safetensors::Shape& shape = weight.shape;
+    if (shape.size() != 2 && shape.size() != 4 && shape.size() != 5) {
+      throw wrong_shape(message.weight(), shape, "Cout, kz, ky, kx, Cin");
+    }
+    shape.insert(shape.begin() + 1, 5 - shape.size(), 1);
+    const gpu::Index3 kernel{narrow(shape[3]), narrow(shape[2]), narrow(shape[1])};
+    gpu::ConvolutionSpec spec{to_window(reach_of(message.kind()), kernel, message),
+                              static_cast<std::uint32_t>(narrow(shape[4])),
+                              static_cast<std::uint32_t>(narrow(shape[0])),
+                              std::move(weight.values), message.inverse_of()};
+    if (spec.inverse_of.empty() == (spec.window.reach == gpu::Reach::kInverse)) {
+      throw invalid("an inverse layer needs inverse_of, and no other kind takes it");
+    }
+    if (message.has_output_grid()) spec.output_grid = to_index(message.output_grid(), 1);
+    return spec;
+  }
+
+  static gpu::PoolingSpec read(const v1::Pooling& message) {
+    if (message.kind() != v1::POOLING_KIND_MAX && message.kind() != v1::POOLING_KIND_AVERAGE) {
+      throw invalid("its kind must be max or average");
+    }
+    const auto reach = message.submanifold() ? gpu::Reach::kSubmanifold : gpu::Reach::kStrided;
+    return {to_window(reach, to_index(message.kernel(), 1), message),
+            message.kind() == v1::POOLING_KIND_MAX ? gpu::Pool::kMax : gpu::Pool::kAverage};
+  }
+
+  template <class Message>
+  void read_ending(const Message& message, std::optional<std::uint32_t> channels,
+                   gpu::LayerSpec& spec) {
+    if (message.has_batch_norm()) {
+      const auto part = [&](const char* suffix) {
+        return per_channel(message.batch_norm().prefix() + suffix, channels);
+      };
+      spec.batch_norm = {part(".weight"), part(".bias"), part(".running_mean"),
+                         part(".running_var"), message.batch_norm().epsilon()};
+    }
+    spec.residual = message.residual();
+    const v1::Activation activation = message.activation();
+    if (!v1::Activation_IsValid(activation)) throw invalid("its activation is unknown");
+    if ((activation == v1::ACTIVATION_LEAKY_RELU) != (message.negative_slope() != 0)) {
+      throw invalid("a leaky ReLU needs negative_slope, and no other activation takes it");
+    }
+    if (activation != v1::ACTIVATION_UNSPECIFIED) {
+      spec.negative_slope = static_cast<float>(message.negative_slope());
+    }
+  }
+
+  // Where the channels are not known yet, the engine checks them.
+  std::vector<float> per_channel(const std::string& name, std::optional<std::uint32_t> channels) {
+    safetensors::Tensor tensor = weights_.read(name);
+    const std::uint64_t due = channels.value_or(tensor.values.size());
+    if (tensor.shape == safetensors::Shape{due}) return std::move(tensor.values);
+    throw wrong_shape(name, tensor.shape, std::to_string(due));
+  }
+
+  safetensors::Reader& weights_;
+};
 
 }  // namespace
 
@@ -117,15 +191,15 @@ bool is_model_folder(const std::filesystem::path& folder) {
 ModelFolder read_model_folder(const std::filesystem::path& folder) {
   const v1::Model model = parse(folder / kDescriptionFile);
   safetensors::Reader weights(folder / kWeightsFile);
-  gpu::NetworkSpec network{.grid = to_index(model.grid()),
-                           .input_channels = model.input_channels()};
+  gpu::NetworkSpec network{.input_channels = model.input_channels()};
+  if (model.has_grid()) network.grid = to_index(model.grid());
   if (model.has_voxelization()) network.voxelization = to_voxelization(model.voxelization());
   for (const v1::Layer& layer : model.layers()) {
     within(fmt::format("layer '{}'", layer.name()),
-           [&] { network.layers.push_back(to_convolution(layer, weights)); });
+           [&] { network.layers.push_back(LayerReader(weights).read(layer)); });
   }
   for (const v1::ModelOutput& output : model.outputs()) {
-    network.outputs.push_back({output.name(), output.layer()});
+    network.outputs.push_back({output.name(), output.layer(), output.dense()});
   }
   return {model.description(), std::move(network)};
 }

@@ -2,44 +2,99 @@
 
 #include <fmt/core.h>
 
+#include "pointserve/v1/status.pb.h"
 #include "server/core/error.hpp"
 #include "server/core/text.hpp"
 #include "server/models/model_folder.hpp"
 
 namespace pointserve::server {
+namespace {
 
-Models::Models(gpu::Device& device, const std::filesystem::path& directory) {
-  if (directory.empty()) return;
-  if (!std::filesystem::is_directory(directory)) {
-    throw invalid(fmt::format("--models: {} is not a directory", directory.string()));
+template <class Map>
+Error not_found(const std::string& name, const char* where, const Map& present) {
+  std::string names;
+  for (const auto& entry : present) names += (names.empty() ? "" : ", ") + entry.first;
+  return {Code::kNotFound, fmt::format("there is no model '{}'; {} has {}", printable(name, 256),
+                                       where, names.empty() ? "none; see --models" : names)};
+}
+
+}  // namespace
+
+void describe(const std::string& name, const Model& model, v1::ModelStatus& status) {
+  status.set_name(name);
+  status.set_description(printable(model.description, model.description.size()));
+  if (const auto& voxelization = model.network.voxelization()) {
+    for (const gpu::InputFeature& input : voxelization->features) status.add_fields(input.field);
   }
-  if (is_model_folder(directory)) {
-    // Appending nothing ends any path with a separator, so that "a" and "a/" are both named a.
-    load(device, (std::filesystem::absolute(directory) / "").lexically_normal().parent_path());
-    return;
+  for (const auto& output : model.network.outputs()) status.add_outputs(output.name);
+  for (const gpu::ComputeBound& bound : model.bounds) {
+    v1::ComputeBound& stated = *status.add_compute_bounds();
+    stated.set_size(bound.size);
+    stated.set_network_ms(bound.network_seconds * 1e3);
+    stated.set_voxelization_ms(bound.voxelization_seconds * 1e3);
   }
-  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
-    if (is_model_folder(entry.path())) load(device, entry.path());
+}
+
+Models::Models(gpu::Device& device, const std::filesystem::path& directory, std::size_t spare_bytes)
+    : device_(device), directory_(directory), spare_bytes_(spare_bytes) {
+  for (const auto& entry : folders()) {
+    const std::string& name = entry.first;
+    within(fmt::format("model '{}'", name), [&] {
+      if (printable(name, name.size()) != name) throw invalid("name its folder in printable UTF-8");
+      const ModelFolder contents = read_model_folder(entry.second);
+      const auto model =
+          std::make_shared<Model>(Model{contents.description, {device, contents.network}});
+      model->bounds = gpu::calibrate(device, model->network, spare_bytes);
+      models_[name] = model;
+    });
   }
 }
 
 std::shared_ptr<const Model> Models::find(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
   if (const auto found = models_.find(name); found != models_.end()) return found->second;
-  std::string served;
-  for (const auto& model : models_) served += (served.empty() ? "" : ", ") + model.first;
-  throw Error(Code::kNotFound,
-              fmt::format("there is no model '{}'; the server has {}", printable(name, 256),
-                          served.empty() ? "none, so start it with --models" : served));
+  throw not_found(name, "the server", models_);
 }
 
-void Models::load(gpu::Device& device, const std::filesystem::path& folder) {
-  const std::string name = folder.filename();
-  within(fmt::format("model '{}'", name), [&] {
-    if (printable(name, name.size()) != name) throw invalid("name its folder in printable UTF-8");
-    const ModelFolder contents = read_model_folder(folder);
-    models_[name] = std::make_shared<const Model>(
-        Model{contents.description, gpu::Network(device, contents.network)});
-  });
+Models::ByName Models::all() const {
+  const std::scoped_lock lock(mutex_);
+  return models_;
+}
+
+// The name is looked up among the folders, and never made part of a path.
+Models Models::open(const std::string& name) const {
+  const auto present = folders();
+  if (!present.contains(name)) throw not_found(name, "the model directory", present);
+  return {device_, present.at(name), spare_bytes_};
+}
+
+void Models::adopt(const Models& others) {
+  ByName replaced = others.all();  // Freed after the lock, which every request takes.
+  const std::scoped_lock lock(mutex_);
+  for (auto& [name, model] : replaced) models_[name].swap(model);
+}
+
+void Models::remove(const std::string& name) {
+  const std::shared_ptr<const Model> removed = find(name);
+  const std::scoped_lock lock(mutex_);
+  models_.erase(name);
+}
+
+std::map<std::string, std::filesystem::path> Models::folders() const {
+  if (directory_.empty()) return {};
+  if (!std::filesystem::is_directory(directory_)) {
+    throw invalid(fmt::format("--models: {} is not a directory", directory_.string()));
+  }
+  if (is_model_folder(directory_)) {
+    // Appending nothing ends any path with a separator, so that "a" and "a/" are both named a.
+    const auto own = (std::filesystem::absolute(directory_) / "").lexically_normal().parent_path();
+    return {{own.filename(), own}};
+  }
+  std::map<std::string, std::filesystem::path> found;
+  for (const auto& entry : std::filesystem::directory_iterator(directory_)) {
+    if (is_model_folder(entry.path())) found[entry.path().filename()] = entry.path();
+  }
+  return found;
 }
 
 }  // namespace pointserve::server

@@ -5,12 +5,15 @@
 #include "server/log.hpp"
 #include "server/rpc/stream_call.hpp"
 #include "server/rpc/unary_call.hpp"
+#include "server/warm_up.hpp"
 
 namespace pointserve::server {
 namespace {
 
 using Message = google::protobuf::Message;
 using Generated = v1::PointService;
+using WithModels = Generated::WithRawCallbackMethod_LoadModel<
+    Generated::WithRawCallbackMethod_UnloadModel<Generated::Service>>;
 template <class Base>
 using FilterMethods =
     Generated::WithRawCallbackMethod_Filter<Generated::WithRawCallbackMethod_Search<Base>>;
@@ -20,7 +23,7 @@ using FeatureMethods = Generated::WithRawCallbackMethod_DetectFeatures<
 using RawService = Generated::WithRawCallbackMethod_Run<
     Generated::WithRawCallbackMethod_Stream<FilterMethods<Generated::WithRawCallbackMethod_Register<
         Generated::WithRawCallbackMethod_Infer<Generated::WithRawCallbackMethod_Release<
-            Generated::WithRawCallbackMethod_Status<FeatureMethods<Generated::Service>>>>>>>>;
+            Generated::WithRawCallbackMethod_Status<FeatureMethods<WithModels>>>>>>>>;
 
 void run_frame(UnaryCall& call) {
   v1::RunRequest request;
@@ -52,6 +55,26 @@ void run_plain(UnaryCall& call) {
     response->set_allocated_execution(result.release_execution());
     return std::unique_ptr<Message>(response);
   });
+}
+
+void load_model(Backend& backend, UnaryCall& call) {
+  v1::LoadModelRequest request;
+  call.decode(request);
+  const Models fresh = backend.models.open(request.name());
+  warm_up(backend, fresh);
+  backend.models.adopt(fresh);
+  log::info("loaded model " + request.name());
+  v1::LoadModelResponse response;
+  describe(request.name(), *fresh.find(request.name()), *response.mutable_model());
+  call.reply(response);
+}
+
+void unload_model(Backend& backend, UnaryCall& call) {
+  v1::UnloadModelRequest request;
+  call.decode(request);
+  backend.models.remove(request.name());
+  log::info("unloaded model " + request.name());
+  call.reply(v1::UnloadModelResponse());
 }
 
 void load_map(Backend& backend, UnaryCall& call) {
@@ -149,6 +172,14 @@ class Service final : public MapMethods<RawService> {
     return slowly(unary(unload_map_, context, in, out), unload_map);
   }
 
+  Reactor* LoadModel(Call* context, const Bytes* in, Bytes* out) override {
+    return slowly(unary(load_model_, context, in, out), load_model);
+  }
+
+  Reactor* UnloadModel(Call* context, const Bytes* in, Bytes* out) override {
+    return slowly(unary(unload_model_, context, in, out), unload_model);
+  }
+
   // Off gRPC's threads, which frames need.
   Reactor* slowly(UnaryCall* call, void (*handler)(Backend&, UnaryCall&)) {
     return call->handle([=, this](UnaryCall&) {
@@ -175,6 +206,8 @@ class Service final : public MapMethods<RawService> {
   const Metrics::CallRecorder status_ = backend_.metrics.call_recorder("Status");
   const Metrics::CallRecorder load_map_ = backend_.metrics.call_recorder("LoadMap");
   const Metrics::CallRecorder unload_map_ = backend_.metrics.call_recorder("UnloadMap");
+  const Metrics::CallRecorder load_model_ = backend_.metrics.call_recorder("LoadModel");
+  const Metrics::CallRecorder unload_model_ = backend_.metrics.call_recorder("UnloadModel");
   SerialWorker worker_;
 };
 

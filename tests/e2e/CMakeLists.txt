@@ -3,8 +3,8 @@ pointserve_test(cli_e2e_test
   LIBRARIES pointserve_client pointserve_sim nlohmann_json::nlohmann_json)
 add_dependencies(cli_e2e_test pointserve pointserve-server)
 pointserve_test(serving_test
-  SOURCES frames_test.cpp limits_test.cpp overload_test.cpp programs_test.cpp resident_test.cpp
-          shared_memory_test.cpp stream_test.cpp tracking_test.cpp
+  SOURCES frames_test.cpp limits_test.cpp models_test.cpp overload_test.cpp programs_test.cpp
+          resident_test.cpp shared_memory_test.cpp stream_test.cpp tracking_test.cpp
   LIBRARIES test_server nlohmann_json::nlohmann_json)
 add_dependencies(serving_test pointserve sensor-example)
 pointserve_test(features_e2e_test

@@ -19,6 +19,8 @@ pointserve_test(engine_test
     search/nearest_test.cpp
     segmentation/segmentation_test.cpp
     sparse/inference_test.cpp
+    sparse/layers_test.cpp
+    sparse/networks.cpp
     sparse/reference.cpp
     tracking/depth_test.cpp
     tracking/odometry_test.cpp

@@ -35,6 +35,18 @@ struct WarpRounds {
   }
 };
 
+__device__ __forceinline__ uint32_t sum_before_warp(const uint32_t* warp_totals,
+                                                    const uint32_t* block_totals) {
+  const uint32_t warp = thread_in_grid() / kWarp;
+  const uint32_t sibling = blockIdx.x * kSelectWarps + lane_id();
+  uint32_t before = sibling < warp ? warp_totals[sibling] : 0;
+#pragma unroll 8
+  for (uint32_t block = lane_id(); block < blockIdx.x; block += kWarp) {
+    before += block_totals[block];
+  }
+  return warp_sum(before);
+}
+
 template <class Selector>
 __global__ void __launch_bounds__(kSelectThreads) judge_kernel(const Select<Selector>* arguments) {
   __shared__ uint32_t block_tallies[kWarp];
@@ -68,16 +80,8 @@ __global__ void __launch_bounds__(kSelectThreads) judge_kernel(const Select<Sele
 template <class Selector>
 __global__ void __launch_bounds__(kSelectThreads) emit_kernel(const Select<Selector>* arguments) {
   const Select<Selector> job = enter(arguments);
-  const uint32_t warp = thread_in_grid() / kWarp;
-  const uint32_t sibling = blockIdx.x * kSelectWarps + lane_id();
-  uint32_t before = sibling < warp ? job.warp_totals[sibling] : 0;
-#pragma unroll 8
-  for (uint32_t block = lane_id(); block < blockIdx.x; block += kWarp) {
-    before += job.block_totals[block];
-  }
-
   const WarpRounds rounds(job.count.get());
-  uint32_t rank = warp_sum(before);
+  uint32_t rank = sum_before_warp(job.warp_totals, job.block_totals);
   for (uint32_t round = rounds.first; round < rounds.last; ++round) {
     const uint32_t mask = job.kept_masks[round];
     const uint32_t own = 1U << lane_id();

@@ -30,6 +30,7 @@ void start_kernel(const void* kernel, LaunchShape shape, void** parameters, cuda
   attributes[1].val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{.gridDim = {shape.blocks, shape.block_rows},
                                   .blockDim = {shape.threads},
+                                  .dynamicSmemBytes = shape.shared_bytes,
                                   .stream = stream,
                                   .attrs = attributes,
                                   .numAttrs = overlap ? 2U : 1U};

@@ -38,6 +38,16 @@ TEST_F(Presets, SecondHasOpenPcdetsNamesAndShapes) {
   EXPECT_THAT(shape("conv_out.0.weight"), ElementsAre(128, 3, 1, 1, 64));
 }
 
+TEST_F(Presets, ResidualNetworksHaveOpenPcdetsNamesAndShapes) {
+  const auto centerpoint = random_preset("centerpoint-nuscenes").weights;
+  EXPECT_EQ(centerpoint.size(), 21 * 5 + 16);
+  EXPECT_THAT(centerpoint.at("backbone_3d.conv1.0.conv1.bias").shape, ElementsAre(16));
+  EXPECT_THAT(centerpoint.at("backbone_3d.conv4.2.bn2.running_var").shape, ElementsAre(128));
+  const auto voxelnext = random_preset("voxelnext-nuscenes").weights;
+  EXPECT_EQ(voxelnext.size(), 32 * 5 + 25);
+  EXPECT_THAT(voxelnext.at("backbone_3d.shared_conv.0.weight").shape, ElementsAre(128, 3, 3, 128));
+}
+
 TEST_F(Presets, RandomWeightsFollowTheSeedAndSaySo) {
   const auto values = [](uint64_t seed) {
     return random_preset("second-kitti", seed).weights.at(kStrided).values;

@@ -1,141 +1,28 @@
-#include "gpu/sparse/inference.hpp"
-
 #include "client/io/npy.hpp"
-#include "tests/gpu/engine_test.hpp"
-#include "tests/gpu/sparse/reference.hpp"
+#include "gpu/sparse/calibration.hpp"
+#include "tests/gpu/sparse/fixture.hpp"
 #include "tests/support/data.hpp"
 
 namespace pointserve::gpu {
 namespace {
 
-using reference::Coordinate;
+using namespace networks;
 using testing::ElementsAre;
 
-constexpr Window kSubmanifold{true, {3, 3, 3}};
-constexpr Window kDown{false, {3, 3, 3}, {2, 2, 2}, {1, 1, 1}};
-constexpr Window kDownUnpaddedZ{false, {3, 3, 3}, {2, 2, 2}, {1, 1, 0}};
-constexpr Window kOut{false, {1, 1, 3}, {1, 1, 2}};
-
-struct SiteRows {
-  std::vector<Coordinate> coords;
-  std::vector<float> features;
-};
-
-struct Answer : SiteRows {
-  InferenceReport report;
-};
-
-class InferenceTest : public EngineTest {
+class SparseInput : public SparseTest {
  protected:
-  NetworkSpec network(Index3 grid, uint32_t channels,
-                      const std::vector<std::pair<Window, uint32_t>>& layers) {
-    NetworkSpec spec{grid, channels};
-    for (const auto& [window, out] : layers) {
-      spec.layers.push_back(
-          reference::random_layer(random_, window, std::exchange(channels, out), out));
-    }
-    spec.outputs = {{"out", spec.layers.back().name}};
+  // Returns its voxels as they are.
+  static NetworkSpec voxels_only(std::optional<Index3> grid, const Voxelization& voxelization) {
+    Builder net(grid, voxelization.features.size());
+    net.add(ElementwiseSpec{});
+    NetworkSpec spec = net.finish();
+    spec.voxelization = voxelization;
     return spec;
   }
-
-  NetworkSpec second_kitti() {
-    const Window& s = kSubmanifold;
-    NetworkSpec spec = network({1408, 1600, 41}, 4,
-                               {{s, 16},
-                                {s, 16},
-                                {kDown, 32},
-                                {s, 32},
-                                {s, 32},
-                                {kDown, 64},
-                                {s, 64},
-                                {s, 64},
-                                {kDownUnpaddedZ, 64},
-                                {s, 64},
-                                {s, 64},
-                                {kOut, 128}});
-    spec.voxelization = {{0, -40, -3},
-                         {70.4, 40, 1},
-                         {0.05, 0.05, 0.1},
-                         5,
-                         {{"x"}, {"y"}, {"z"}, {"intensity", 0.5}}};
-    return spec;
-  }
-
-  reference::Tensor random_tensor(const NetworkSpec& spec, size_t draws, int batches = 1) {
-    const auto below = [this](int32_t limit) { return static_cast<int32_t>(random_() % limit); };
-    reference::Tensor tensor;
-    for (size_t i = 0; i < draws; ++i) {
-      std::vector<double> values(spec.input_channels);
-      for (double& value : values) value = std::normal_distribution<float>()(random_);
-      tensor[{below(batches), below(spec.grid.z), below(spec.grid.y), below(spec.grid.x)}] = values;
-    }
-    return tensor;
-  }
-
-  SiteRows shuffled(const reference::Tensor& tensor) {
-    SiteRows rows;
-    for (const auto& [at, values] : tensor) rows.coords.push_back(at);
-    std::ranges::shuffle(rows.coords, random_);
-    for (const Coordinate& at : rows.coords) {
-      rows.features.insert(rows.features.end(), tensor.at(at).begin(), tensor.at(at).end());
-    }
-    return rows;
-  }
-
-  Inference::Input input(const HostCloud& cloud, const NetworkSpec& /*spec*/) {
-    return upload(cloud);
-  }
-  Inference::Input input(const SiteRows& rows, const NetworkSpec& spec) {
-    return upload_voxels(executor(), stage(rows.coords), stage(rows.features), ScalarType::kFloat32,
-                         spec.input_channels);
-  }
-
-  template <class Input>
-  Answer infer(const NetworkSpec& spec, const Input& given,
-               Precision precision = Precision::kFp16) {
-    const Network net(device(), spec);
-    return twice(
-        [&] {
-          Inference inference(executor(), net, input(given, spec), precision);
-          do executor().finish();
-          while (inference.rerun_if_needed(executor()));
-          const InferenceOutput& out = inference.outputs()[0];
-          return Answer{{download(reinterpret_cast<const Coordinate*>(out.coords), out.sites),
-                         download(out.features, out.sites, out.channels)},
-                        inference.report(executor())};
-        },
-        &Answer::features);
-  }
-
-  static void expect_equal(const Answer& answer, const reference::Tensor& expected) {
-    ASSERT_EQ(answer.coords.size(), expected.size());
-    double error = 0;
-    double size = 0;
-    const float* feature = answer.features.data();
-    for (const Coordinate& at : answer.coords) {
-      ASSERT_TRUE(expected.contains(at));
-      for (const double value : expected.at(at)) {
-        error += std::pow(*feature++ - value, 2);
-        size += value * value;
-      }
-    }
-    EXPECT_TRUE(expected.empty() || size > 0);
-    const double tolerance = answer.report.precision == Precision::kFp16 ? 5e-3 : 1e-5;
-    EXPECT_LE(std::sqrt(error), tolerance * std::sqrt(size));
-  }
-
-  Answer expect_reference(const NetworkSpec& spec, const reference::Tensor& tensor,
-                          Precision precision = Precision::kFp16) {
-    Answer answer = infer(spec, shuffled(tensor), precision);
-    expect_equal(answer, reference::run(spec, tensor));
-    return answer;
-  }
-
-  std::mt19937 random_{1};
 };
-INSTANTIATE_ON_EVERY_EXECUTOR(InferenceTest);
+INSTANTIATE_ON_EVERY_EXECUTOR(SparseInput);
 
-TEST_P(InferenceTest, SecondKittiHasSpconvsSites) {
+TEST_P(SparseInput, SecondKittiHasSpconvsSites) {
   SKIP_WITHOUT_DATA();
   const InferenceReport report =
       infer(second_kitti(), sample_cloud("scans/kitti_00_000000.bin")).report;
@@ -144,84 +31,130 @@ TEST_P(InferenceTest, SecondKittiHasSpconvsSites) {
                                         8934, 8934, 8934, 6735));
 }
 
-TEST_P(InferenceTest, NuscenesVoxelsHaveSpconvsSites) {
+TEST_P(SparseInput, NuscenesVoxelsHaveSpconvsSites) {
   SKIP_WITHOUT_DATA();
-  const std::string coords =
-      io::read_npy(test::data_path("voxels/nuscenes_18k.coords.npy")).buffer().data();
-  SiteRows rows{std::vector<Coordinate>(coords.size() / sizeof(Coordinate))};
-  memcpy(rows.coords.data(), coords.data(), coords.size());
-  rows.features.resize(rows.coords.size());
   const NetworkSpec spec =
-      network({1440, 1440, 41}, 1, {{kDown, 1}, {kDown, 1}, {kDownUnpaddedZ, 1}, {kOut, 1}});
-  EXPECT_THAT(infer(spec, rows).report.sites, ElementsAre(27774, 18711, 10476, 8815));
+      chain(Index3{1440, 1440, 41}, 1, {{kDown, 1}, {kDown, 1}, {kDownUnpaddedZ, 1}, {kOut, 1}});
+  const auto sites_of = [&](const char* file) {
+    const std::string coords = io::read_npy(test::data_path(file)).buffer().data();
+    SiteRows rows{std::vector<Coordinate>(coords.size() / sizeof(Coordinate))};
+    memcpy(rows.coords.data(), coords.data(), coords.size());
+    rows.features.resize(rows.coords.size());
+    return infer(spec, rows).report.sites;
+  };
+  EXPECT_THAT(sites_of("voxels/nuscenes_18k.coords.npy"), ElementsAre(27774, 18711, 10476, 8815));
+  EXPECT_THAT(sites_of("voxels/nuscenes_80k.coords.npy"), ElementsAre(69276, 29723, 10335, 7658));
 }
 
-TEST_P(InferenceTest, AWholeNetworkOnAScanMatchesTheReference) {
+TEST_P(SparseInput, AWholeNetworkOnAScanMatchesTheReference) {
   const HostCloud scan =
       run(street_scan(), {PassThrough{"x", -1, 7}, PassThrough{"y", 0, 9}}).cloud;
   const NetworkSpec spec = second_kitti();
-  const reference::Tensor expected =
-      reference::run(spec, reference::voxelize(scan, *spec.voxelization));
-  ASSERT_GT(expected.size(), 100);
+  const auto expected = reference::run(spec, reference::voxelize(scan, *spec.voxelization));
+  ASSERT_GT(expected.sites.back(), 100);
   for (const Precision precision : {Precision::kFp16, Precision::kFp32}) {
-    const Answer answer = infer(spec, scan, precision);
+    const Answer answer = infer(spec, scan, {precision});
     expect_equal(answer, expected);
-    EXPECT_TRUE(std::ranges::is_sorted(answer.coords));
+    EXPECT_TRUE(std::ranges::is_sorted(answer.outputs[0].coords));
     EXPECT_EQ(answer.report.precision, device().is_cuda() ? precision : Precision::kFp32);
   }
 }
 
-TEST_P(InferenceTest, RandomWindowsAndChannelsMatchTheReference) {
-  const auto each = [&](std::vector<int32_t> choices) {
-    const auto pick = [&] { return choices[random_() % choices.size()]; };
-    return Index3{pick(), pick(), pick()};
-  };
-  for (int round = 0; round < 24; ++round) {
-    const Window window =
-        round % 2 == 0
-            ? Window{true, each({1, 3, 5}), each({1}), {}, each({1, 1, 2})}
-            : Window{false, each({1, 2, 3, 4}), each({1, 2, 3}), each({0, 1, 2}), each({1, 1, 2})};
-    const Index3 channels = each({1, 5, 16, 17, 32, 64, 70, 128});
-    NetworkSpec spec = network({13, 11, 9}, channels.x, {{window, channels.y}});
-    spec.layers[0].relu = round % 3 == 0 && channels.y > 1;
-    SCOPED_TRACE(round);
-    expect_reference(spec, random_tensor(spec, 1 + random_() % 400, 1 + round % 3),
-                     round % 6 == 5 ? Precision::kFp32 : Precision::kFp16);
+TEST_P(SparseInput, ACapKeepsTheFirstVoxelsAndCountsTheRest) {
+  const HostCloud scan = street_scan();
+  Voxelization voxelization{{-20, -20, -3}, {20, 20, 3}, {0.5, 0.5, 0.5}, 3, {{"z"}, {"ring"}}};
+  const size_t all = reference::voxelize(scan, voxelization).size();
+  for (const size_t cap : {size_t{1}, all / 2, all, all + 1}) {
+    voxelization.max_voxels = cap;
+    const NetworkSpec spec = voxels_only({}, voxelization);
+    const Answer answer = infer(spec, scan);
+    expect_equal(answer, reference::run(spec, reference::voxelize(scan, voxelization)));
+    EXPECT_EQ(answer.report.dropped_voxels, all - std::min(cap, all));
   }
 }
 
-TEST_P(InferenceTest, SubmanifoldOutputKeepsTheInputsOrder) {
-  const NetworkSpec spec = network({9, 9, 9}, 3, {{kSubmanifold, 8}});
+TEST_P(SparseInput, SweepsAreMovedAndGivenTheirTimeLag) {
+  const NetworkSpec spec = voxels_only(
+      Index3{8, 8, 8}, {{0, 0, 0}, {8, 8, 8}, {1, 1, 1}, 2, {{"x"}, {"time_lag", 2, true}}});
+  const HostCloud newest = cloud_of({{1.5, 1, 1}, {5.25, 0, 0}});
+  const HostCloud older =
+      cloud_of({{0, 0, 0}, {-0.75, 1, 1}, {-0.25, 1, 1}, {4, 0, 0}, {1, 2, 3}}, float64_layout());
+  const SiteRows voxels =
+      infer(spec, [&] {
+        const Cloud filtered =
+            filter(executor(), upload(older), std::vector<Step>{PassThrough{"y", 0, 1}}).cloud;
+        return Sweeps{{upload(newest), {}, 0.0},
+                      {upload(HostCloud{}), {}, 0.125},
+                      {filtered, shift_by({2, 0, 0}), 0.25}};
+      }).outputs[0];
+  EXPECT_THAT(voxels.coords,
+              ElementsAre(Coordinate{0, 0, 0, 5}, Coordinate{0, 0, 0, 6}, Coordinate{0, 1, 1, 1}));
+  EXPECT_THAT(voxels.features, ElementsAre(5.25, 0, 6, 0.5, 1.375, 0.25));
+  EXPECT_REFUSED(infer(spec, newest), "needs a time lag");
+}
+
+TEST_P(SparseInput, SubmanifoldOutputKeepsTheInputsOrder) {
+  const NetworkSpec spec = chain(Index3{9, 9, 9}, 3, {{kSubmanifold, 8}});
   const SiteRows rows = shuffled(random_tensor(spec, 200));
-  EXPECT_EQ(infer(spec, rows).coords, rows.coords);
+  EXPECT_EQ(infer(spec, rows).outputs[0].coords, rows.coords);
 }
 
-TEST_P(InferenceTest, NoVoxelsGiveAnEmptyResult) {
-  EXPECT_TRUE(infer(second_kitti(), SiteRows{}).coords.empty());
+TEST_P(SparseInput, TheOrderOfRowsChangesNoBit) {
+  const NetworkSpec spec = chain(Index3{20, 20, 9}, 3, {{kSubmanifold, 8}, {kDown, 40}});
+  const reference::Tensor tensor = random_tensor(spec, 900, 4);
+  EXPECT_EQ(infer(spec, shuffled(tensor)).outputs, infer(spec, shuffled(tensor)).outputs);
+}
+
+TEST_P(SparseInput, NoVoxelsGiveAnEmptyResult) {
+  EXPECT_EQ(infer(voxelnext(), SiteRows{}).outputs[0], SiteRows{});
   const Layout layout = driver_layouts()[0];
-  EXPECT_TRUE(infer(second_kitti(), HostCloud{layout}).coords.empty());
-  EXPECT_TRUE(infer(second_kitti(), cloud_of({{-5, 0, 0}, {NAN, 0, 0}}, layout)).coords.empty());
+  EXPECT_EQ(infer(second_kitti(), HostCloud{layout}).outputs[0], SiteRows{});
+  EXPECT_EQ(infer(second_kitti(), cloud_of({{-5, 0, 0}, {NAN, 0, 0}}, layout)).outputs[0],
+            SiteRows{});
+
+  const Window even_only{Reach::kStrided, {1, 1, 1}, {2, 2, 2}};
+  const NetworkSpec spec =
+      chain(Index3{9, 9, 9}, 1, {{even_only, 4}, {kSubmanifold, 4}, {kDown, 4}});
+  EXPECT_THAT(infer(spec, SiteRows{{{0, 1, 1, 1}}, {1}}).report.sites, ElementsAre(0, 0, 0));
 }
 
-TEST_P(InferenceTest, IsolatedVoxelsInAHugeGridAreNeverTruncated) {
-  const NetworkSpec spec = network({40000, 40000, 400}, 1, {{kDown, 2}});
+TEST_P(SparseInput, AModelWithoutAGridClipsNothing) {
+  const NetworkSpec spec =
+      chain({}, 1, {{kDown, 4}, {{Reach::kTransposed, {3, 3, 3}, {2, 2, 2}}, 4}});
+  expect_reference(spec,
+                   {{{0, -131072, -131072, -131072}, {1}}, {{3, 131071, 131071, 131071}, {2}}});
+  EXPECT_REFUSED(infer(spec, SiteRows{{{0, 0, INT32_MAX, 0}}, {1}}), "row 0 of coords is outside");
+}
+
+TEST_P(SparseInput, IsolatedVoxelsInAHugeGridAreNeverTruncated) {
+  const NetworkSpec spec = chain(Index3{40000, 40000, 400}, 1, {{kDown, 2}, {kDown, 2}});
   SiteRows rows;
-  for (int i = 0; i < 20000; ++i) rows.coords.push_back({0, 1 + i % 99 * 4, 39001, 1 + i / 99 * 4});
+  for (int i = 0; i < 40000; ++i) rows.coords.push_back({0, 1 + i % 49 * 8, 39001, 1 + i / 49 * 8});
   rows.features.assign(rows.coords.size(), 1);
-  EXPECT_EQ(infer(spec, rows).coords.size(), 8 * rows.coords.size());
+  EXPECT_THAT(infer(spec, rows).report.sites, ElementsAre(8 * 40000, 8 * 40000));
   expect_reference(spec, random_tensor(spec, 500, 2));
+  EXPECT_LT(last_run_.device_bytes, 32 << 20);
 }
 
-TEST_P(InferenceTest, ValuesBeyondFp16AreComputedAgain) {
-  NetworkSpec spec = network({6, 6, 6}, 4, {{kSubmanifold, 16}, {kSubmanifold, 16}});
+TEST_P(SparseInput, CenterPointFits512MibAt160000Voxels) {
+  if (!device().is_cuda()) GTEST_SKIP() << "skipped: the figure is for fp16";
+  SiteRows rows;
+  for (int i = 0; i < 160000; ++i) rows.coords.push_back({0, 8 + i % 2, i / 2 % 400, i / 800});
+  rows.features.assign(5 * rows.coords.size(), 1);
+  infer(centerpoint(), rows);
+  EXPECT_LE(last_run_.device_bytes, 512 << 20);
+}
+
+TEST_P(SparseInput, ValuesBeyondFp16AreComputedAgain) {
+  NetworkSpec spec = chain(Index3{6, 6, 6}, 4, {{kSubmanifold, 16}, {kSubmanifold, 16}});
   for (float& weight : spec.layers[0].batch_norm->weight) weight *= 1e6F;
   const InferenceReport report = expect_reference(spec, random_tensor(spec, 100)).report;
   EXPECT_EQ(report.precision, Precision::kFp32);
   EXPECT_EQ(report.fp16_overflow, device().is_cuda());
 }
 
-TEST_P(InferenceTest, NamesTheRowOfABadCoordinate) {
-  const NetworkSpec spec = network({9, 8, 7}, 1, {{kDown, 4}});
+TEST_P(SparseInput, NamesTheRowOfABadCoordinate) {
+  const NetworkSpec spec = chain(Index3{9, 8, 7}, 1, {{kDown, 4}});
   const auto with_third = [&](Coordinate third) {
     infer(spec, SiteRows{{{0, 1, 2, 3}, {0, 0, 0, 0}, third}, {1, 2, 3}});
   };
@@ -229,27 +162,31 @@ TEST_P(InferenceTest, NamesTheRowOfABadCoordinate) {
   EXPECT_REFUSED(with_third({0, 7, 0, 0}), "row 2 of coords is outside");
   EXPECT_REFUSED(with_third({0, 0, 0, -1}), "row 2 of coords is outside");
   EXPECT_REFUSED(with_third({-1, 0, 0, 0}), "row 2 of coords is outside");
+  EXPECT_REFUSED(with_third({INT32_MAX, 0, 0, 0}), "row 2 of coords is outside");
   EXPECT_REFUSED(infer(spec, SiteRows{{{0, 1, 2, 3}}, {1, 2}}), "for one N");
 }
 
-TEST_P(InferenceTest, RefusesACloudWithoutTheModelsFields) {
+TEST_P(SparseInput, RefusesACloudWithoutTheModelsFields) {
   EXPECT_REFUSED(infer(second_kitti(), cloud_of({{1, 1, 0}})), "no field 'intensity'");
 }
 
-TEST_P(InferenceTest, NamesTheLayerOfABadNetwork) {
-  NetworkSpec spec = network({9, 9, 9}, 3, {{kSubmanifold, 8}, {kDown, 8}});
-  spec.layers[1].name = "second";
-  const auto with = [&](auto change) {
-    NetworkSpec changed = spec;
-    change(changed.layers[1]);
-    Network(device(), changed);
-  };
-  EXPECT_REFUSED(with([](auto& layer) { layer.in_channels = 4; }),
-                 "layer 'second': weight takes 4");
-  EXPECT_REFUSED(with([](auto& layer) { layer.weight[5] = NAN; }), "not finite");
-  EXPECT_REFUSED(with([](auto& layer) { layer.window.submanifold = true; }), "a stride of 1");
-  EXPECT_REFUSED(with([](auto& layer) { layer.input = "none"; }),
-                 "no earlier layer is named 'none'");
+TEST_P(SparseInput, CalibrationCoversEverySizeAndNeverFalls) {
+  for (const std::optional<Index3> grid : {std::optional<Index3>(), {{1, 1, 1}}, {{300, 300, 1}}}) {
+    const Network network(device(), chain(grid, 2, {{kDown, 4}}));
+    const std::vector<ComputeBound> bounds = calibrate(device(), network, size_t{1} << 30);
+    ASSERT_FALSE(bounds.empty());
+    EXPECT_EQ(bounds.back().size, 1 << 20);
+    EXPECT_GT(bounds.front().network_seconds, 0);
+    EXPECT_TRUE(std::ranges::is_sorted(bounds, {}, &ComputeBound::network_seconds));
+  }
+}
+
+TEST(ComputeBound, IsThatOfTheFirstSizeThatIsLargeEnough) {
+  const ComputeBound bounds[] = {{100, 1, 0.25}, {200, 2, 0.5}};
+  EXPECT_EQ(bound_seconds(bounds, 100, 0), 1);
+  EXPECT_EQ(bound_seconds(bounds, 101, 0), 2);
+  EXPECT_EQ(bound_seconds(bounds, 50, 150), 1.5);
+  EXPECT_EQ(bound_seconds(bounds, 201, 0), std::nullopt);
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <map>
-#include <random>
 #include <vector>
 
 #include "gpu/sparse/network_spec.hpp"
@@ -16,10 +15,13 @@ using Tensor = std::map<Coordinate, std::vector<double>>;
 
 Tensor voxelize(const HostCloud& cloud, const Voxelization& voxelization);
 
-// The output of the last of a sequence of layers.
-Tensor run(const NetworkSpec& spec, Tensor tensor);
+struct Result {
+  std::vector<Tensor> outputs;
+  // For each layer.
+  std::vector<uint32_t> sites;
+  std::vector<uint64_t> pairs;
+};
 
-// With seeded weights, bias and BatchNorm, and ReLU.
-ConvolutionSpec random_layer(std::mt19937& random, const Window& window, uint32_t in, uint32_t out);
+Result run(const NetworkSpec& spec, Tensor tensor);
 
 }  // namespace pointserve::gpu::reference

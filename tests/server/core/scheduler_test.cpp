@@ -52,6 +52,19 @@ TEST(Scheduler, TheLaneUsedLastIsUsedNext) {
   scheduler.run(*third);
 }
 
+TEST(Scheduler, AClaimWaitsForItsOwnLaneAndGivesItBack) {
+  Scheduler scheduler(2, kLimits);
+  const auto running = scheduler.admit(job());
+  auto claim = std::async(std::launch::async, [&] {
+    scheduler.with_lane(running->lane, [&] { EXPECT_EQ(scheduler.load().busy_lanes, 1); });
+  });
+  EXPECT_EQ(claim.wait_for(20ms), std::future_status::timeout);
+  scheduler.run(*running);
+  claim.get();
+  EXPECT_THROW(scheduler.with_lane(1, [] { throw invalid("failed"); }), Error);
+  EXPECT_EQ(scheduler.load().busy_lanes, 0);
+}
+
 TEST(Scheduler, LowPriorityLeavesTheLastLaneFree) {
   Scheduler scheduler(2, kLimits);
   const auto running = scheduler.admit(job(false));

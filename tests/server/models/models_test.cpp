@@ -12,7 +12,7 @@ class ModelsTest : public testing::Test {
  protected:
   Models load(const std::string& directory = "") {
     model_.write(scratch_ / "twice");
-    return {*device_, scratch_ / directory};
+    return {*device_, scratch_ / directory, 1 << 20};
   }
 
   void edit(const std::string& from, const std::string& to) {
@@ -28,7 +28,7 @@ TEST_F(ModelsTest, ServesEachModelFolderUnderItsName) {
   model_.write(scratch_ / "again");
   std::filesystem::create_directory(scratch_ / "notes");
   const Models models = load();
-  EXPECT_EQ(models.find("twice")->network.levels().back().grid, (gpu::Index3{512, 2, 1}));
+  EXPECT_EQ(models.find("twice")->network.levels().back().grid.size, (gpu::Index3{512, 2, 1}));
   EXPECT_REFUSED(models.find("../twice"), Code::kNotFound, "has again, twice");
 }
 
@@ -37,6 +37,22 @@ TEST_F(ModelsTest, ADirectoryMayBeAModelItself) {
     EXPECT_THAT(load(directory).all(), testing::ElementsAre(testing::Key("twice"))) << directory;
   }
   EXPECT_ERROR(load("absent"), "not a directory");
+}
+
+TEST_F(ModelsTest, OnlyTheDirectorysOwnFoldersCanBeOpened) {
+  model_.write(scratch_ / "served/inner");
+  const Models models = load("served");
+  EXPECT_THAT(models.open("inner").all(), testing::ElementsAre(testing::Key("inner")));
+  for (const std::string name : {"../twice", "inner/", ".", "", "/"}) {
+    EXPECT_REFUSED(models.open(name), Code::kNotFound, "directory has inner");
+  }
+}
+
+TEST_F(ModelsTest, SettingsThatWouldBeIgnoredAreRefused) {
+  edit("bias:", "negative_slope: 0.1 bias:");
+  EXPECT_ERROR(load(), "layer 'pairs': a leaky ReLU needs negative_slope");
+  edit("negative_slope: 0.1", "inverse_of: 'input'");
+  EXPECT_ERROR(load(), "an inverse layer needs inverse_of");
 }
 
 TEST_F(ModelsTest, ABadTensorIsNamedWithItsLayerAndModel) {
