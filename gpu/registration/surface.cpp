@@ -1,11 +1,10 @@
 #include "gpu/registration/surface.hpp"
 
 #include "gpu/filters/voxel_grid.hpp"
-#include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/select.hpp"
 #include "gpu/runtime/carver.hpp"
 #include "gpu/search/local_plane.hpp"
-#include "gpu/search/nearest.hpp"
+#include "gpu/search/neighborhoods.hpp"
 
 namespace pointserve::gpu {
 namespace {
@@ -21,25 +20,14 @@ struct KeepReturns {
 };
 
 struct FitNormal {
-  NearestSearch search;
+  const Point* points;
+  uint32_t k;
   Point* normals;
 
-  POINTSERVE_HD void operator()(uint32_t i) const {
-    const uint32_t* neighbors = search.indices + size_t{i} * search.k;
-    normals[i] = {fit_local_plane(search.tree.points, neighbors, search.k).normal};
+  POINTSERVE_HD void operator()(uint32_t i, const uint32_t* neighbors) const {
+    normals[i] = {fit_local_plane(points, neighbors, k).normal};
   }
 };
-
-void fit_normals(Executor& executor, const PointTree& tree, uint32_t neighbors, Point* normals) {
-  const Scratch scratch(executor);
-  const NearestSearch search{tree,
-                             {tree.points, tree.size()},
-                             neighbors,
-                             kInfinity,
-                             executor.allocate<uint32_t>(size_t{tree.capacity} * neighbors)};
-  find_nearest(executor, search);
-  for_each(executor, tree.size(), FitNormal{search, normals});
-}
 
 struct Parts {
   std::byte* tree;
@@ -81,7 +69,10 @@ Surface build_surface(Executor& executor, const Cloud& cloud, const SurfaceOptio
   const Scratch scratch(executor);
   Surface surface{build_point_tree(executor, downsample(executor, cloud, options.leaf), parts.tree),
                   parts.normals};
-  if (options.neighbors > 0) fit_normals(executor, surface.tree, options.neighbors, parts.normals);
+  if (const uint32_t k = options.neighbors; k > 0) {
+    for_each_neighborhood(executor, surface.tree, k,
+                          FitNormal{surface.tree.points, k, parts.normals});
+  }
   if (options.cells != CellShape::kNone) {
     surface.cells = build_cells(executor, surface.tree, surface.normals, options.cells,
                                 options.cell_edge, surface.tree.capacity, parts.cells)
