@@ -16,6 +16,8 @@ SLICE = "pass-through --field x --min -0.5 --max 0.5"
 NO_GROUND = "pass-through --field z --min -1.4"
 CHAIN = f"filter {KITTI} {NO_GROUND} voxel-grid --leaf 1"
 PAIR = "register {data}/pairs/small_gicp/source.ply {data}/pairs/small_gicp/target.ply"
+CUPCL_PAIR = "register {data}/pairs/cupcl/test_P.pcd {data}/pairs/cupcl/test_Q.pcd"
+DEPTH = " ".join(f"{{data}}/depth/7scenes/frame-000{n}.depth.png" for n in range(150, 155))
 FRONT_END = (
     "filter street.pcd deskew --motion motion.txt crop-box --min -60,-60,-3 --max 60,60,3 "
     "voxel-grid --leaf 0.1 radius-outliers --radius 0.5 --min-neighbors 5 "
@@ -39,6 +41,9 @@ ROWS = {
     "front end": f"{SHM} {FRONT_END}",
     "search 5 nearest": f"{SHM} search {KITTI} {{data}}/scans/kitti_00_000001.bin --neighbors 5",
     "gicp 0.25": f"{SHM} {PAIR} --leaf 0.25",
+    "gicp 0.1": f"{SHM} {PAIR} --leaf 0.1",
+    "icp": f"{SHM} {CUPCL_PAIR} --leaf 0 --method icp --max-iterations 20",
+    "track": f"{SHM} track {DEPTH} --intrinsics 585,585,320,240",
     "second-kitti": f"{SHM} infer second {KITTI}",
     "shm slice": f"{SHM} filter {KITTI} {SLICE}",
     "shm slice, copied in": f"{SHM} --copy filter {KITTI} {SLICE}",
