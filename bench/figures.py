@@ -52,6 +52,8 @@ ROWS = {
     "unary chain": f"--transport unary {CHAIN}",
     "shm chain, 8 clients": f"--requests 20000 {SHM} --clients 8 {CHAIN}",
     "sensors, 1 of each": f"--requests 240 {SHM} --clients 4 --rate 20 {MIXED}",
+    "shm chain beside 2M": f"--requests 400 {SHM} {CHAIN} and filter room.pcd normals --neighbors 20",
+    "sensors, 32, any phase": f"--requests 2000 {SHM} --clients 32 --rate 20 --phases random {MIXED}",
     "sensors, 32": f"--requests 2000 {SHM} --clients 32 --rate 20 {MIXED}",
 }
 
@@ -64,11 +66,14 @@ def pointserve(arguments: str, folder: Path) -> str:
 def make_inputs(folder: Path) -> None:
     pointserve("model new second-kitti models/second --random-weights", folder)
     pointserve("simulate -o street.pcd --columns 2000", folder)
+    pointserve("simulate -o room.pcd --scene room --beams 512 --columns 4096", folder)
     (folder / "motion.txt").write_text("0.9998 -0.02 0 1\n0.02 0.9998 0 0\n0 0 1 0\n0 0 0 1\n")
 
 
 def summary(name: str, reply: str) -> str:
     report = json.loads(reply)
+    if "beside" in name:
+        report = report["commands"][0]
     clocks = (report["timing"][f"{clock}_ms"] for clock in ("compute", "server", "round_trip"))
     times = "".join(f"{clock['p50']:9.3f}{clock['p99']:7.3f}" for clock in clocks)
     return f"{name:24}{times}{report['requests_per_second']:9.0f}{report['errors']:7}"

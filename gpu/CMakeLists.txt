@@ -81,6 +81,7 @@ pointserve_kernel_sources(pointserve_engine
   registration/registration.cpp
   registration/surface.cpp
   search/cell_groups.cpp
+  search/curve_order.cpp
   search/nearest.cpp
   search/point_tree.cpp
   search/query.cpp

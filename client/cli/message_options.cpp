@@ -14,6 +14,14 @@ namespace {
 namespace pb = google::protobuf;
 using Field = pb::FieldDescriptor;
 
+// CLI11 would read 010 as octal.
+std::string without_leading_zeros(std::string number) {
+  while (number.size() > 1 && number[0] == '0' &&
+         std::isdigit(static_cast<unsigned char>(number[1])) != 0)
+    number.erase(0, 1);
+  return number;
+}
+
 // Adds the option for one field.
 class FieldOption {
  public:
@@ -55,8 +63,9 @@ class FieldOption {
   template <typename T>
   void add_scalar(void (pb::Reflection::*set)(pb::Message*, const Field*, T) const,
                   const std::string& type) const {
-    add_option<T>([*this, set](const T& value) { (reflection().*set)(message_, field_, value); },
-                  type);
+    CLI::Option* option = add_option<T>(
+        [*this, set](const T& value) { (reflection().*set)(message_, field_, value); }, type);
+    if constexpr (std::is_integral_v<T>) option->transform(without_leading_zeros);
   }
 
   void add_flag() const {

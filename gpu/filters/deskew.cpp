@@ -9,6 +9,7 @@ namespace pointserve::gpu {
 namespace {
 
 constexpr double kMaxPoses = 1024;
+constexpr double kLongestScan = 100;  // Seconds.
 
 struct WidenSpan {
   struct Value {
@@ -26,9 +27,10 @@ struct WidenSpan {
 
   POINTSERVE_HD void add(Value& span, uint32_t i) const {
     const double time = scan.times.seconds(scan.rows.row(i));
-    // Some drivers zero the whole row of a no-return, which is no absolute time.
+    // Some drivers leave the time of a hole or a no-return at zero, which is no absolute time.
+    const Vec3d point = scan.rows.stored(i);
     const bool blank = scan.times.absolute && scan.times.column.get(scan.rows.row(i)) == 0 &&
-                       scan.rows.stored(i) == Vec3d{};
+                       (!is_finite(point) || point == Vec3d{});
     if (std::isfinite(time) && !blank) span.merge({time, time});
   }
 
@@ -78,6 +80,17 @@ std::vector<Knot> knots_of(const std::vector<StampedPose>& poses, Stamp stamp) {
 Interval coverage(const std::vector<StampedPose>& poses, Stamp stamp) {
   const auto time = [&](size_t i) { return seconds_between(stamp, poses[i].stamp); };
   return {2 * time(0) - time(1), 2 * time(poses.size() - 1) - time(poses.size() - 2)};
+}
+
+// Spread over a wrong span, a motion would move the points wrongly and look like success.
+void require_one_scan(const Trajectory& trajectory, uint32_t points) {
+  const double span = trajectory.last - trajectory.first;
+  if (points > 1 && (span == 0 || span > kLongestScan)) {
+    throw InvalidArgument(
+        fmt::format("the points' times span {:.6g} s, which is not one moving scan; check the time "
+                    "field and its unit",
+                    span));
+  }
 }
 
 void require_covered(const Trajectory& trajectory, Interval covered) {
@@ -133,7 +146,10 @@ Rules rules_for(Executor& executor, Cloud& cloud, const Deskew& step) {
   for_each(executor, Count(knots), refer);
 
   cloud.time.unusable = "it has been deskewed already";
-  cloud.time.restamp = [trajectory = refer.trajectory, covered](const Executor& done) {
+  cloud.time.restamp = [trajectory = refer.trajectory, covered,
+                        by_motion = std::holds_alternative<Pose>(step.motion),
+                        size = cloud.size](const Executor& done) {
+    if (by_motion) require_one_scan(done.read(trajectory), done.read(size));
     require_covered(done.read(trajectory), covered);
     return done.read(trajectory).reference_time;
   };

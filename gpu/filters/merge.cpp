@@ -130,10 +130,22 @@ bool is_replaced(const Cloud& cloud, const Field& field, bool timed) {
          (cloud.time.points && field.is_named(cloud.time.points->field));
 }
 
+// The input whose coordinates the others adopt. One that has no points has no anchor to offer.
+const Cloud& reference_of(Inputs inputs) {
+  return std::ranges::max_element(inputs, {},
+                                  [](const MergeInput& input) {
+                                    const Cloud& cloud = input.cloud;
+                                    return std::pair(cloud.size.capacity() > 0 &&
+                                                         norm(cloud.local_origin()) > kFloat32Reach,
+                                                     cloud.size.capacity());
+                                  })
+      ->cloud;
+}
+
 Layout merged_layout(Inputs inputs, bool timed) {
   const bool wide = std::ranges::any_of(inputs, [&](const MergeInput& input) {
     return input.cloud.layout.has_float64_axes() ||
-           norm(input.cloud.origin - inputs[0].cloud.origin) > kFloat32Reach;
+           norm(input.cloud.origin - reference_of(inputs).origin) > kFloat32Reach;
   });
   const ScalarType axes = wide ? kFloat64 : kFloat32;
   std::vector<Field> fields{{"x", axes}, {"y", axes}, {"z", axes}};
@@ -207,16 +219,16 @@ Cloud merge(Executor& executor, Inputs inputs, double max_skew) {
     capacity += inputs[i].cloud.size.capacity();
   }
 
-  const Cloud& first = inputs[0].cloud;
+  const Cloud& reference = reference_of(inputs);
   const ScanTime time = merged_time(inputs, max_skew);
   Cloud merged{merged_layout(inputs, time.points.has_value()), nullptr,
-               Count(&add_up.starts->row[kMaxMergedClouds], capacity), first.origin};
+               Count(&add_up.starts->row[kMaxMergedClouds], capacity), reference.origin};
   merged.time = time;
-  merged.anchor = first.anchor;
+  merged.anchor = reference.anchor;
   merged.finite = std::ranges::all_of(inputs, [](const auto& input) { return input.cloud.finite; });
   auto* output = executor.allocate<std::byte>(merged.capacity_bytes());
   auto* indices =
-      first.lineage.tracks_input_index ? executor.allocate<uint32_t>(capacity) : nullptr;
+      reference.lineage.tracks_input_index ? executor.allocate<uint32_t>(capacity) : nullptr;
   merged.data = output;
   merged.lineage = {indices != nullptr, indices};
 

@@ -112,7 +112,7 @@ Filtered apply(Executor& executor, const Cloud& cloud, const StatisticalOutliers
 
 Filtered apply(Executor& executor, const Cloud& cloud, const RadiusOutliers& step) {
   require_length("radius", step.radius);
-  require_between("min_neighbors", step.min_neighbors, 0, 1e6);
+  require_between("min_neighbors", step.min_neighbors, 0, 10000);
   const IndexedStep indexed(executor, cloud, cloud.layout);
   const PointTree& tree = indexed.tree();
 

@@ -9,7 +9,8 @@
 
 namespace pointserve::gpu {
 
-// Calls `body(i)` for every i below `count`, in any order.
+// Calls `body(i)` for every i below `count`, in any order. A body that takes microseconds for each
+// item should say so with a member `kSlow`, and then shares the GPU better.
 template <class Body>
 void for_each(Executor& executor, Count count, const Body& body) {
   POINTSERVE_RETURN_IF_CUDA(executor, cuda::for_each(*executor.program(), count, body));

@@ -9,6 +9,16 @@ uint32_t Program::blocks_for(size_t wanted, uint32_t per_multiprocessor) const {
   return gpu_.multiprocessors * (wanted <= gpu_.multiprocessors ? 1 : per_multiprocessor);
 }
 
+uint32_t Program::short_blocks_for(size_t wanted, uint32_t per_multiprocessor) const {
+  constexpr size_t kManyRounds = 48;
+  constexpr size_t kFewRounds = 8;
+  size_t blocks = blocks_for(wanted, per_multiprocessor);
+  if (wanted > kManyRounds * blocks) {
+    while (wanted > kFewRounds * blocks) blocks *= 4;
+  }
+  return static_cast<uint32_t>(blocks);
+}
+
 uint32_t Program::mark() {
   commands_.push_back({.kind = Command::Kind::kMark, .track = track_, .event = events_});
   return events_++;

@@ -60,6 +60,10 @@ class Program {
   // There are three answers, so that inputs of most sizes share one graph.
   uint32_t blocks_for(size_t wanted, uint32_t per_multiprocessor) const;
 
+  // The same for a kernel that may run for many milliseconds. Much work gets blocks that soon end,
+  // since only then can another lane's more urgent kernel take their place.
+  uint32_t short_blocks_for(size_t wanted, uint32_t per_multiprocessor) const;
+
   uint32_t mark();
   void wait(uint32_t event);
   void switch_to(uint32_t track) { track_ = track; }

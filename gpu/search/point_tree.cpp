@@ -1,11 +1,9 @@
 #include "gpu/search/point_tree.hpp"
 
 #include "gpu/primitives/for_each.hpp"
-#include "gpu/primitives/select.hpp"
-#include "gpu/primitives/sort.hpp"
 #include "gpu/runtime/carver.hpp"
 #include "gpu/runtime/error.hpp"
-#include "gpu/search/hilbert.hpp"
+#include "gpu/search/curve_order.hpp"
 
 namespace pointserve::gpu {
 namespace {
@@ -27,11 +25,6 @@ POINTSERVE_HD uint32_t height_for(uint32_t points) {
   return height;
 }
 
-// Scans are surfaces, so four times the points need one more bit an axis.
-POINTSERVE_HD uint32_t curve_bits(uint32_t points) {
-  return (bit_width(points) + 1) / 2 + 3;
-}
-
 PointTree lay_out(Carver& carver, uint32_t capacity) {
   PointTree tree{carver.take<PointTree::Summary>(1), carver.take<Point>(capacity),
                  carver.take<uint32_t>(capacity),
@@ -43,126 +36,16 @@ PointTree lay_out(Carver& carver, uint32_t capacity) {
   return tree;
 }
 
-// The curve is laid over the bulk of the points: over their whole extent, one stray would leave the
-// rest in a single cell. The bulk is a sample's box without its extremes.
-struct Summarise {
-  static constexpr uint32_t kSamples = 64;
-  static constexpr uint32_t kTrimmed = 1;
-
-  struct alignas(16) Values {
-    float at[kSamples];
-  };
-
-  Rows rows;
-  Count count;
-  PointTree::Summary* summary;
-  uint32_t* key_bits;
-  Values* axes;
-};
-
-struct TakeSample : Summarise {
-  POINTSERVE_HD void operator()(uint32_t s) const {
-    const uint32_t size = count.get();
-    const Vec3f point = size > 0 ? finite_sample(s, size) : Vec3f{};
-    for (uint32_t axis = 0; axis < 3; ++axis) axes[axis].at[s] = point[axis];
-    if (s > 0) return;
-    summary->size = size;
-    summary->height = height_for(size);
-    *key_bits = 3 * curve_bits(size);
-  }
-
-  POINTSERVE_HD Vec3f finite_sample(uint32_t s, uint32_t size) const {
-    for (; s < 64 * kSamples; s += kSamples) {
-      const Vec3f point = rows.local(spread_index(s, size));
-      if (is_finite(point)) return point;
-    }
-    return {};
-  }
-};
-
-struct RankSample : Summarise {
-  POINTSERVE_HD void operator()(uint32_t item) const {
-    const uint32_t axis = item / kSamples;
-    const uint32_t s = item % kSamples;
-    const Values values = axes[axis];
-    const float own = axes[axis].at[s];
-    uint32_t rank = 0;
-    POINTSERVE_UNROLL
-    for (uint32_t other = 0; other < kSamples; ++other) {
-      rank += (other < s ? values.at[other] <= own : values.at[other] < own) ? 1 : 0;
-    }
-    if (rank == kTrimmed) summary->bulk.min.set(axis, own);
-    if (rank == kSamples - 1 - kTrimmed) summary->bulk.max.set(axis, own);
-  }
-};
-
-struct WriteCurveKey {
-  Rows rows;
-  const PointTree::Summary* shared_summary;
-  SortKeys keys;
-
-  POINTSERVE_HD void operator()(uint32_t i) const {
-    const PointTree::Summary summary = *shared_summary;
-    const uint32_t bits = curve_bits(summary.size);
-    const auto cells = static_cast<float>(1U << bits);
-    const Vec3f extent = summary.bulk.max - summary.bulk.min;
-    const float side = 4 * greater(greater(extent.x, extent.y), extent.z);
-    const Vec3f at = (rows.local(i) - summary.centre()) * (cells / side);
-    // Points beyond the cube go to its faces. Written so that NaN, from a side of 0, does too.
-    const auto cell = [cells](float offset) {
-      return static_cast<uint32_t>(lesser(cells - 1, greater(0.0F, offset + cells / 2)));
-    };
-    keys.set(i, hilbert_index({cell(at.x), cell(at.y), cell(at.z)}, bits));
-  }
-};
-
-// Points that survive from an earlier tree are still in order along its curve.
-struct ClearPlace {
-  uint32_t* places;
-
-  POINTSERVE_HD void operator()(uint32_t place) const { places[place] = kNoIndex; }
-};
-
-struct TakeOldPlace {
-  const uint32_t* old_ranks;
-  uint32_t* places;
-
-  POINTSERVE_HD void operator()(uint32_t i) const { places[old_ranks[i]] = i; }
-};
-
-struct CloseGaps {
-  const uint32_t* places;
-  uint32_t* order;
-
-  POINTSERVE_HD bool keep(uint32_t place) const { return places[place] != kNoIndex; }
-  POINTSERVE_HD void emit(uint32_t place, uint32_t rank) const { order[rank] = places[place]; }
-};
-
-const uint32_t* inherited_order(Executor& executor, const Cloud& cloud) {
-  const Count all(cloud.size.capacity());
-  auto* order = executor.allocate<uint32_t>(all.capacity());
-  auto* places = executor.allocate<uint32_t>(all.capacity());
-  for_each(executor, all, ClearPlace{places});
-  for_each(executor, cloud.size, TakeOldPlace{cloud.lineage.curve_rank, places});
-  select(executor, all, CloseGaps{places, order});
-  return order;
-}
-
-const uint32_t* curve_order(Executor& executor, const Cloud& cloud, const Summarise& summarise) {
-  const auto keys = SortKeys::allocate(executor, cloud.size, summarise.key_bits,
-                                       3 * curve_bits(cloud.size.capacity()));
-  for_each(executor, cloud.size, WriteCurveKey{cloud.rows(), summarise.summary, keys});
-  return sorted_order(executor, cloud.size, keys);
-}
-
 struct FillLeaf {
   Rows rows;
+  Count count;
   PointTree tree;
   const uint32_t* order;
   uint32_t* curve_ranks;
 
   POINTSERVE_HD void operator()(uint32_t place) const {
-    const uint32_t size = tree.summary->size;
+    const uint32_t size = count.get();
+    if (place == 0) tree.summary->size = size, tree.summary->height = height_for(size);
     if (place / kFanOut >= leaves_for(size)) return;
     uint32_t index = kNoIndex;
     Vec3f point{kInfinity, kInfinity, kInfinity};
@@ -246,16 +129,9 @@ PointTree build_point_tree(Executor& executor, const Cloud& cloud, std::byte* st
   const PointTree tree = lay_out(carver, capacity);
   const Scratch scratch(executor);
 
-  const Summarise summarise{cloud.rows(), cloud.size, tree.summary, executor.variable<uint32_t>(),
-                            executor.allocate<Summarise::Values>(3)};
-  for_each(executor, Count(Summarise::kSamples), TakeSample{summarise});
-  for_each(executor, Count(3 * Summarise::kSamples), RankSample{summarise});
-  const uint32_t* order = cloud.lineage.curve_rank != nullptr
-                              ? inherited_order(executor, cloud)
-                              : curve_order(executor, cloud, summarise);
-
+  const uint32_t* order = order_along_curve(executor, cloud, &tree.summary->bulk);
   for_each(executor, Count(leaves_for(capacity)).times(kFanOut),
-           FillLeaf{cloud.rows(), tree, order, curve_ranks});
+           FillLeaf{cloud.rows(), cloud.size, tree, order, curve_ranks});
   for (uint32_t level = 0; level < height_for(capacity); ++level) {
     for_each(executor, Count(nodes_for(capacity, level)).times(kFanOut * BoundChild::kParts),
              BoundChild{tree.summary, level, tree.leaves,

@@ -24,6 +24,8 @@ POINTSERVE_HD float squared_gap(const Box<float>& a, const Box<float>& b) {
 }
 
 struct Linking : Components {
+  static constexpr bool kSlow = true;
+
   Rows rows;
   CellRule rule;
   float limit;  // Squared, and exclusive as in PCL.

@@ -24,9 +24,10 @@ __global__ void __launch_bounds__(ForEach<Body>::kThreads)
 template <class Body>
 void for_each(Program& program, Count count, const Body& body) {
   constexpr uint32_t kThreads = ForEach<Body>::kThreads;
-  program.launch(for_each_kernel<Body>,
-                 {program.blocks_for(ceil_div(count.capacity(), kThreads), 4), kThreads},
-                 ForEach<Body>{count, body});
+  const size_t wanted = ceil_div(count.capacity(), kThreads);
+  const uint32_t blocks = requires { Body::kSlow; } ? program.short_blocks_for(wanted, 4)
+                                                    : program.blocks_for(wanted, 4);
+  program.launch(for_each_kernel<Body>, {blocks, kThreads}, ForEach<Body>{count, body});
 }
 
 }  // namespace pointserve::gpu::cuda

@@ -161,7 +161,7 @@ static __global__ void __launch_bounds__(kSearchThreads, kSearchBlocks)
 
 inline LaunchShape search_shape(const Program& program, const Queries& queries) {
   const size_t blocks = ceil_div(queries.count.capacity(), kSearchThreads / kWarp);
-  return {program.blocks_for(blocks, kSearchBlocks), kSearchThreads};
+  return {program.short_blocks_for(blocks, kSearchBlocks), kSearchThreads};
 }
 
 inline void find_nearest(Program& program, const NearestSearch& search) {

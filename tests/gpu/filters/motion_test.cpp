@@ -145,6 +145,33 @@ TEST_P(MotionTest, DeskewNeverGuesses) {
   EXPECT_REFUSED(other_clock.settled(executor()), "check that both use one clock");
 }
 
+TEST_P(MotionTest, AMotionIsNeverSpreadOverAWrongSpan) {
+  HostCloud scan = skewed_scan(driver_layouts()[3]);
+  scan.add({NAN, NAN, NAN});  // A hole, whose time is zero.
+  expect_seen_at(through(stamped(scan), {Deskew{sensor_at(0.1)}}), 0.1);
+
+  const auto deskew = [&](const HostCloud& cloud) {
+    const Cloud result = through(stamped(cloud), {Deskew{sensor_at(0.1)}});
+    executor().finish();
+    return result.settled(executor());
+  };
+  set_time(scan, scan.add({1, 1, 1}), 3600);
+  EXPECT_REFUSED(deskew(scan), "span 3600 s");
+  EXPECT_REFUSED(deskew(cloud_of(world_, driver_layouts()[0])), "span 0 s");
+}
+
+TEST_P(MotionTest, AnEmptyInputCostsAMergeNoPrecision) {
+  const Vec3d utm{494000, 4877000, 100};
+  const Cloud pairs =
+      upload(cloud_of({utm, utm + Vec3d{0, 0.1, 0}, utm + Vec3d{0, 0.22, 0}}, float64_layout()));
+  for (const HostCloud& nothing : {HostCloud{}, HostCloud{float64_layout()},
+                                   cloud_of(std::vector(9, Vec3d{NAN, 0, 0}), float64_layout())}) {
+    const Cloud first = upload(nothing);
+    const MergeInput inputs[] = {{first, first.size}, {pairs, pairs.size}};
+    EXPECT_EQ(download(through(merge(executor(), inputs, 0), {RadiusOutliers{0.11, 1}})).size(), 2);
+  }
+}
+
 TEST_P(MotionTest, AFarTransformKeepsMillimetres) {
   const HostCloud result =
       run(cloud_of({{1.001, 2.002, 3}}),

@@ -86,6 +86,28 @@ TEST_P(NearestTest, StrayPointsAreFoundAndSpoilNothing) {
   expect_exact({{1e30, 0, 0}, {0, 0, 0}, {-1e30, 0, 0}}, 4);
 }
 
+// A poor order leaves every answer right, and makes the search quadratic.
+TEST_P(NearestTest, TheCurveKeepsNearPointsTogetherWhateverElseIsThere) {
+  std::uniform_real_distribution<double> draw(0, 50);
+  const Vec3d utm{494000, 4877000, 0};
+  for (const Vec3d elsewhere : {utm + Vec3d{20000, 0, 0}, Vec3d{}}) {
+    std::vector<Vec3d> points(20000);
+    for (size_t i = 0; i < points.size(); ++i) {
+      const Vec3d offset{draw(random_), draw(random_), 0};
+      points[i] = i % 10 != 0            ? utm + offset
+                  : elsewhere == Vec3d{} ? elsewhere
+                                         : elsewhere + offset;
+    }
+    next_request();
+    const PointTree tree = build_point_tree(executor(), upload(cloud_of(points, float64_layout())));
+    const std::vector<uint32_t> order = download(tree.order, Count(points.size()));
+    size_t jumps = 0;  // The points are about 0.4 apart.
+    for (size_t i = 1; i < order.size(); ++i)
+      jumps += norm(points[order[i]] - points[order[i - 1]]) > 3 ? 1 : 0;
+    EXPECT_LT(jumps, points.size() / 20);
+  }
+}
+
 class QueryTest : public EngineTest {
  protected:
   void expect_exact(const std::vector<Vec3d>& points, const std::vector<Vec3d>& queries,
