@@ -1,4 +1,3 @@
-add_subdirectory(io)
 add_subdirectory(sim)
 add_subdirectory(lib)
 add_subdirectory(cli)

@@ -1,3 +1,5 @@
+add_subdirectory(io)
+
 add_library(pointserve_safetensors safetensors.cpp)
 target_link_libraries(pointserve_safetensors PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 add_library(pointserve_allocator allocator.cpp)

@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "client/io/cloud.hpp"
-#include "client/io/cloud_file.hpp"
 #include "client/sim/lidar.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/cloud_file.hpp"
 
 namespace pointserve::bench {
 namespace {

@@ -7,7 +7,7 @@
 #include <chrono>
 
 #include "bench/image/table_reads.hpp"
-#include "client/io/image_file.hpp"
+#include "common/io/image_file.hpp"
 #include "gpu/image/match.hpp"
 
 #ifdef POINTSERVE_HAS_OPENCV

@@ -6,8 +6,8 @@
 
 #include <fstream>
 
-#include "client/io/file.hpp"
 #include "common/file_descriptor.hpp"
+#include "common/io/file.hpp"
 #include "tests/support/server_requests.hpp"
 
 namespace pointserve::soak {

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <sstream>
 
-#include "client/io/text.hpp"
+#include "common/io/text.hpp"
 
 // Generated code drops the comments, so protoc's descriptor set is built into the program.
 asm(".pushsection .rodata\n"

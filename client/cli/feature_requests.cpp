@@ -5,9 +5,9 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "client/io/error.hpp"
-#include "client/io/file.hpp"
-#include "client/io/image_file.hpp"
+#include "common/io/error.hpp"
+#include "common/io/file.hpp"
+#include "common/io/image_file.hpp"
 
 namespace pointserve::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include "client/cli/input_file.hpp"
 
-#include "client/io/cloud_file.hpp"
-#include "client/io/error.hpp"
-#include "client/io/image_file.hpp"
-#include "client/io/text.hpp"
+#include "common/io/cloud_file.hpp"
+#include "common/io/error.hpp"
+#include "common/io/image_file.hpp"
+#include "common/io/text.hpp"
 
 namespace pointserve::cli {
 

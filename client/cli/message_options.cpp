@@ -5,8 +5,8 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/descriptors.hpp"
-#include "client/io/matrix.hpp"
-#include "client/io/text.hpp"
+#include "common/io/matrix.hpp"
+#include "common/io/text.hpp"
 
 namespace pointserve::cli {
 namespace {

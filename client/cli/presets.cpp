@@ -10,8 +10,8 @@
 #include <random>
 #include <utility>
 
-#include "client/io/error.hpp"
-#include "client/io/file.hpp"
+#include "common/io/error.hpp"
+#include "common/io/file.hpp"
 
 namespace pointserve::cli {
 namespace {

@@ -6,14 +6,14 @@
 #include <nlohmann/json.hpp>
 
 #include "client/cli/input_file.hpp"
-#include "client/io/cloud.hpp"
-#include "client/io/cloud_file.hpp"
-#include "client/io/error.hpp"
-#include "client/io/file.hpp"
-#include "client/io/matrix.hpp"
-#include "client/io/npy.hpp"
-#include "client/io/scalar.hpp"
-#include "client/io/text.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/cloud_file.hpp"
+#include "common/io/error.hpp"
+#include "common/io/file.hpp"
+#include "common/io/matrix.hpp"
+#include "common/io/npy.hpp"
+#include "common/io/scalar.hpp"
+#include "common/io/text.hpp"
 
 namespace pointserve::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "client/cli/report.hpp"
 #include "client/cli/session.hpp"
-#include "client/io/pcd.hpp"
+#include "common/io/pcd.hpp"
 #include "pointserve/v1/frame.pb.h"
 
 // The commands that need a server. Building a request reads its files, once; it can then be sent

@@ -7,12 +7,12 @@
 
 #include "client/cli/input_file.hpp"
 #include "client/cli/progress_line.hpp"
-#include "client/io/cloud.hpp"
-#include "client/io/cloud_file.hpp"
-#include "client/io/error.hpp"
-#include "client/io/file.hpp"
-#include "client/io/matrix.hpp"
 #include "client/lib/scoped_tracker.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/cloud_file.hpp"
+#include "common/io/error.hpp"
+#include "common/io/file.hpp"
+#include "common/io/matrix.hpp"
 
 namespace pointserve::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <set>
 
-#include "client/io/cloud.hpp"
-#include "client/io/error.hpp"
 #include "client/lib/error.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/error.hpp"
 
 namespace pointserve::client {
 namespace {

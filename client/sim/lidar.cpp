@@ -4,7 +4,7 @@
 #include <numbers>
 #include <random>
 
-#include "client/io/cloud.hpp"
+#include "common/io/cloud.hpp"
 
 namespace pointserve::sim {
 namespace {

@@ -127,9 +127,7 @@ Rules rules_for(Executor& executor, Cloud& cloud, const Deskew& step) {
     refer.given = {executor.variables(std::span(knots)), static_cast<uint32_t>(knots.size())};
     covered = coverage(*poses, stamp);
   } else {
-    const auto* known = std::get_if<Pose>(&step.motion);
-    refer.motion =
-        known != nullptr ? executor.variable(*known) : std::get<const Pose*>(step.motion);
+    refer.motion = executor.variable(std::get<Pose>(step.motion));
   }
   if (cloud.time.span_lost && (refer.motion != nullptr || !refer.reference_time)) {
     throw InvalidArgument(
@@ -146,8 +144,7 @@ Rules rules_for(Executor& executor, Cloud& cloud, const Deskew& step) {
   for_each(executor, Count(knots), refer);
 
   cloud.time.unusable = "it has been deskewed already";
-  cloud.time.restamp = [trajectory = refer.trajectory, covered,
-                        by_motion = std::holds_alternative<Pose>(step.motion),
+  cloud.time.restamp = [trajectory = refer.trajectory, covered, by_motion = refer.motion != nullptr,
                         size = cloud.size](const Executor& done) {
     if (by_motion) require_one_scan(done.read(trajectory), done.read(size));
     require_covered(done.read(trajectory), covered);

@@ -53,8 +53,8 @@ struct StampedPose {
 };
 
 struct Deskew {
-  // The motion over the scan, on the host or on the device; or poses.
-  std::variant<Pose, const Pose*, std::vector<StampedPose>> motion;
+  // The motion over the scan, or poses.
+  std::variant<Pose, std::vector<StampedPose>> motion;
   // A share of the scan, or a time.
   std::variant<double, Stamp> reference = 1.0;
 };

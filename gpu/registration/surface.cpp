@@ -53,7 +53,7 @@ Cloud downsample(Executor& executor, Cloud cloud, double leaf) {
   cloud.layout = Layout({all.axis(0), all.axis(1), all.axis(2)}, all.stride());
   cloud.time = {};
   cloud.lineage = {};
-  return apply(executor, cloud, VoxelGrid{leaf}, NoReturns::kDrop).cloud;
+  return apply(executor, cloud, VoxelGrid{leaf}, NoReturns::kDropped).cloud;
 }
 
 size_t surface_bytes(const Cloud& cloud, const SurfaceOptions& options) {

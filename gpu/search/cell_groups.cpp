@@ -68,7 +68,7 @@ struct WriteKey {
 
 CellGroups group_by_cell(Executor& executor, const Cloud& cloud, const CellRule& rule,
                          NoReturns no_returns) {
-  const Binning binning{cloud.rows(), rule, no_returns == NoReturns::kDrop};
+  const Binning binning{cloud.rows(), rule, no_returns == NoReturns::kDropped};
   auto* extent = executor.variable<Extent>();
   reduce(executor, cloud.size, MeasureExtent{binning, cloud.size, extent});
   const auto keys =

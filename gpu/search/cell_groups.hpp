@@ -7,7 +7,7 @@
 namespace pointserve::gpu {
 
 // Drivers write (0, 0, 0) where a beam had no return.
-enum class NoReturns { kKeep, kDrop };
+enum class NoReturns { kOrdinary, kDropped };
 
 // A cloud's finite points, gathered by cell. Cells are ordered by z, then y, then x.
 struct CellGroups {
@@ -16,6 +16,6 @@ struct CellGroups {
 };
 
 CellGroups group_by_cell(Executor& executor, const Cloud& cloud, const CellRule& rule,
-                         NoReturns no_returns = NoReturns::kKeep);
+                         NoReturns no_returns = NoReturns::kOrdinary);
 
 }  // namespace pointserve::gpu

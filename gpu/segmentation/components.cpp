@@ -24,7 +24,7 @@ POINTSERVE_HD float squared_gap(const Box<float>& a, const Box<float>& b) {
 }
 
 struct Linking : Components {
-  static constexpr bool kSlow = true;
+  [[maybe_unused]] static constexpr bool kSlow = true;
 
   Rows rows;
   CellRule rule;

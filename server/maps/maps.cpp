@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "client/io/cloud_file.hpp"
+#include "common/io/cloud_file.hpp"
 #include "pointserve/v1/status.pb.h"
 #include "server/core/text.hpp"
 #include "server/frame/convert.hpp"

@@ -34,7 +34,7 @@ std::unique_ptr<Operation> make_operation(const v1::Operation& request, const Co
       return adapt(request.detect(), context);
     case v1::Operation::kMatch:
       return adapt(request.match(), context);
-    default:
+    case v1::Operation::KIND_NOT_SET:
       break;
   }
   throw invalid("the operation is empty, or of a kind that this server does not know");

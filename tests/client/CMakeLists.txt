@@ -1,7 +1,3 @@
-pointserve_test(io_test
-  SOURCES io/arrays_test.cpp io/cloud_file_test.cpp io/samples_test.cpp sim/lidar_test.cpp
-          io/image_file_test.cpp
-  LIBRARIES pointserve_sim)
 pointserve_test(client_test
   SOURCES lib/child_process_test.cpp lib/frame_queue_test.cpp lib/pack_fields_test.cpp
   LIBRARIES pointserve_client)
@@ -9,3 +5,5 @@ pointserve_test(cli_test
   SOURCES cli/commands_test.cpp cli/presets_test.cpp cli/report_test.cpp
   LIBRARIES pointserve_cli)
 pointserve_test(bench_test SOURCES cli/bench_summary_test.cpp LIBRARIES pointserve_cli)
+
+pointserve_test(sim_test SOURCES sim/lidar_test.cpp LIBRARIES pointserve_io pointserve_sim)

@@ -1,13 +1,13 @@
 #include <cmath>
 #include <numbers>
 
-#include "client/io/cloud.hpp"
-#include "client/io/cloud_file.hpp"
-#include "client/io/file.hpp"
-#include "client/io/matrix.hpp"
-#include "client/io/npy.hpp"
-#include "client/io/scalar.hpp"
 #include "client/sim/lidar.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/cloud_file.hpp"
+#include "common/io/file.hpp"
+#include "common/io/matrix.hpp"
+#include "common/io/npy.hpp"
+#include "common/io/scalar.hpp"
 #include "tests/e2e/cli_fixture.hpp"
 #include "tests/support/data.hpp"
 

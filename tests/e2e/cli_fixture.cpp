@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "client/io/file.hpp"
 #include "client/lib/error.hpp"
+#include "common/io/file.hpp"
 
 namespace pointserve::test {
 

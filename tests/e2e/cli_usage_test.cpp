@@ -1,4 +1,4 @@
-#include "client/io/file.hpp"
+#include "common/io/file.hpp"
 #include "tests/e2e/cli_fixture.hpp"
 
 namespace pointserve::test {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "client/io/file.hpp"
+#include "common/io/file.hpp"
 
 namespace pointserve {
 namespace {

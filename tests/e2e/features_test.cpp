@@ -1,8 +1,8 @@
 #include <future>
 #include <random>
 
-#include "client/io/file.hpp"
-#include "client/io/image_file.hpp"
+#include "common/io/file.hpp"
+#include "common/io/image_file.hpp"
 #include "tests/e2e/cli_fixture.hpp"
 #include "tests/support/data.hpp"
 #include "tests/support/server_fixture.hpp"

@@ -2,11 +2,11 @@
 
 #include <fstream>
 
-#include "client/io/cloud.hpp"
-#include "client/io/cloud_file.hpp"
-#include "client/io/file.hpp"
-#include "client/io/npy.hpp"
 #include "client/lib/resident_cloud.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/cloud_file.hpp"
+#include "common/io/file.hpp"
+#include "common/io/npy.hpp"
 #include "tests/e2e/cli_fixture.hpp"
 #include "tests/support/data.hpp"
 

@@ -2,9 +2,9 @@
 #include <fstream>
 #include <thread>
 
-#include "client/io/cloud.hpp"
 #include "client/lib/resident_cloud.hpp"
 #include "client/lib/shared_memory.hpp"
+#include "common/io/cloud.hpp"
 #include "common/safetensors.hpp"
 #include "tests/support/server_fixture.hpp"
 

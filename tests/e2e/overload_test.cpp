@@ -114,8 +114,8 @@ TEST_P(Overload, AFloodGetsRightAnswersOrRefusalsAndMemoryStaysFlat) {
   std::atomic<int> refused = 0;
   std::atomic<int> served = 0;
   std::vector<std::jthread> clients(9);
-  for (std::size_t i = 0; i < clients.size(); ++i) {
-    clients[i] = std::jthread([&, link = kLinks[i % 3]](const std::stop_token& stop) {
+  for (std::size_t i = 0; std::jthread & client : clients) {
+    client = std::jthread([&, link = kLinks[i++ % 3]](const std::stop_token& stop) {
       for (Links links(connect(), 1 << 20); !stop.stop_requested();
            std::this_thread::sleep_for(1ms)) {
         const auto error =

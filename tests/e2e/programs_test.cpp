@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "client/io/cloud_file.hpp"
-#include "client/io/file.hpp"
+#include "common/io/cloud_file.hpp"
+#include "common/io/file.hpp"
 #include "tests/support/server_fixture.hpp"
 
 namespace pointserve::test {

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "client/io/cloud.hpp"
-#include "client/io/cloud_file.hpp"
-#include "client/io/file.hpp"
 #include "client/lib/scoped_tracker.hpp"
 #include "client/lib/stream.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/cloud_file.hpp"
+#include "common/io/file.hpp"
 #include "tests/support/server_fixture.hpp"
 
 namespace pointserve::test {

@@ -1,8 +1,8 @@
 #include "tests/gpu/host_cloud.hpp"
 
-#include "client/io/cloud_file.hpp"
-#include "client/io/matrix.hpp"
 #include "client/sim/lidar.hpp"
+#include "common/io/cloud_file.hpp"
+#include "common/io/matrix.hpp"
 #include "tests/support/data.hpp"
 
 namespace pointserve::gpu {

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "client/io/cloud.hpp"
+#include "common/io/cloud.hpp"
 
 namespace pointserve::test {
 namespace {

@@ -7,8 +7,8 @@
 #include "client/cli/bench/summary.hpp"
 #include "client/cli/progress_line.hpp"
 #include "client/cli/tracking_commands.hpp"
-#include "client/io/error.hpp"
 #include "client/lib/parts.hpp"
+#include "common/io/error.hpp"
 
 namespace pointserve::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/message_options.hpp"
-#include "client/io/file.hpp"
+#include "common/io/file.hpp"
 #include "pointserve/v1/model.pb.h"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch.hpp"

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "client/io/file.hpp"
+#include "common/io/file.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch.hpp"
 

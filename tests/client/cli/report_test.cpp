@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "client/io/matrix.hpp"
+#include "common/io/matrix.hpp"
 #include "pointserve/v1/registration.pb.h"
 #include "pointserve/v1/status.pb.h"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "client/io/cloud.hpp"
+#include "common/io/cloud.hpp"
 
 namespace pointserve::sim {
 namespace {

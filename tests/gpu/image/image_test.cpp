@@ -1,6 +1,6 @@
 #include "tests/gpu/image/image_test.hpp"
 
-#include "client/io/image_file.hpp"
+#include "common/io/image_file.hpp"
 #include "tests/support/data.hpp"
 
 namespace pointserve::gpu {

@@ -1,4 +1,4 @@
-#include "client/io/npy.hpp"
+#include "common/io/npy.hpp"
 #include "gpu/sparse/calibration.hpp"
 #include "tests/gpu/sparse/fixture.hpp"
 #include "tests/support/data.hpp"

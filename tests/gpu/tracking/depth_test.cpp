@@ -1,4 +1,4 @@
-#include "client/io/image_file.hpp"
+#include "common/io/image_file.hpp"
 #include "gpu/registration/projective.hpp"
 #include "gpu/tracking/depth_tracker.hpp"
 #include "tests/gpu/registration/fixture.hpp"

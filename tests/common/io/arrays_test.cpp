@@ -1,5 +1,5 @@
-#include "client/io/matrix.hpp"
-#include "client/io/npy.hpp"
+#include "common/io/matrix.hpp"
+#include "common/io/npy.hpp"
 #include "tests/support/errors.hpp"
 
 namespace pointserve::io {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "client/io/cloud.hpp"
-#include "client/io/cloud_file.hpp"
-#include "client/io/npy.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/cloud_file.hpp"
+#include "common/io/npy.hpp"
 #include "tests/support/data.hpp"
 
 namespace pointserve::io {

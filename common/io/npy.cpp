@@ -1,13 +1,13 @@
-#include "client/io/npy.hpp"
+#include "common/io/npy.hpp"
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <utility>
 
-#include "client/io/file.hpp"
-#include "client/io/scalar.hpp"
-#include "client/io/text.hpp"
+#include "common/io/file.hpp"
+#include "common/io/scalar.hpp"
+#include "common/io/text.hpp"
 
 namespace pointserve::io {
 namespace {

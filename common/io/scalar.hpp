@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "client/io/error.hpp"
+#include "common/io/error.hpp"
 #include "pointserve/v1/buffer.pb.h"
 
 namespace pointserve::io {

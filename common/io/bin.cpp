@@ -1,7 +1,7 @@
-#include "client/io/bin.hpp"
+#include "common/io/bin.hpp"
 
-#include "client/io/cloud.hpp"
-#include "client/io/error.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/error.hpp"
 
 namespace pointserve::io {
 namespace {

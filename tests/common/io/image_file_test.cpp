@@ -1,8 +1,8 @@
-#include "client/io/image_file.hpp"
+#include "common/io/image_file.hpp"
 
 #include <random>
 
-#include "client/io/file.hpp"
+#include "common/io/file.hpp"
 #include "tests/support/data.hpp"
 #include "tests/support/errors.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "client/io/pcd.hpp"
+#include "common/io/pcd.hpp"
 #include "pointserve/v1/cloud.pb.h"
 
 // Cloud files, in the format that the name's ending gives. Errors are std::runtime_error and name

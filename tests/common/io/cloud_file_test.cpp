@@ -1,12 +1,12 @@
-#include "client/io/cloud_file.hpp"
+#include "common/io/cloud_file.hpp"
 
 #include <cmath>
 #include <random>
 
-#include "client/io/cloud.hpp"
-#include "client/io/file.hpp"
-#include "client/io/ply.hpp"
-#include "client/io/scalar.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/file.hpp"
+#include "common/io/ply.hpp"
+#include "common/io/scalar.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch.hpp"
 

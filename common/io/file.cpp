@@ -1,4 +1,4 @@
-#include "client/io/file.hpp"
+#include "common/io/file.hpp"
 
 #include <sys/stat.h>
 
@@ -8,7 +8,7 @@
 #include <memory>
 #include <random>
 
-#include "client/io/error.hpp"
+#include "common/io/error.hpp"
 
 namespace pointserve::io {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include "client/io/cloud.hpp"
-#include "client/io/pcd.hpp"
-#include "client/io/scalar.hpp"
-#include "client/io/text.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/pcd.hpp"
+#include "common/io/scalar.hpp"
+#include "common/io/text.hpp"
 
 namespace pointserve::io {
 namespace {

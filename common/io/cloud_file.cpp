@@ -1,12 +1,12 @@
-#include "client/io/cloud_file.hpp"
+#include "common/io/cloud_file.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "client/io/bin.hpp"
-#include "client/io/file.hpp"
-#include "client/io/ply.hpp"
-#include "client/io/text.hpp"
+#include "common/io/bin.hpp"
+#include "common/io/file.hpp"
+#include "common/io/ply.hpp"
+#include "common/io/text.hpp"
 
 namespace pointserve::io {
 namespace {

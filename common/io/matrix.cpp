@@ -1,12 +1,12 @@
-#include "client/io/matrix.hpp"
+#include "common/io/matrix.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "client/io/file.hpp"
-#include "client/io/text.hpp"
+#include "common/io/file.hpp"
+#include "common/io/text.hpp"
 
 namespace pointserve::io {
 

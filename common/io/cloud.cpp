@@ -1,10 +1,10 @@
-#include "client/io/cloud.hpp"
+#include "common/io/cloud.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "client/io/scalar.hpp"
-#include "client/io/text.hpp"
+#include "common/io/scalar.hpp"
+#include "common/io/text.hpp"
 
 namespace pointserve::io {
 

@@ -1,4 +1,4 @@
-#include "client/io/image_file.hpp"
+#include "common/io/image_file.hpp"
 
 #include <spng.h>
 #include <turbojpeg.h>
@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <memory>
 
-#include "client/io/error.hpp"
-#include "client/io/file.hpp"
+#include "common/io/error.hpp"
+#include "common/io/file.hpp"
 
 namespace pointserve::io {
 namespace {

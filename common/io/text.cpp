@@ -1,4 +1,4 @@
-#include "client/io/text.hpp"
+#include "common/io/text.hpp"
 
 #include <fast_float/fast_float.h>
 #include <fmt/format.h>
@@ -7,7 +7,7 @@
 #include <cctype>
 #include <charconv>
 
-#include "client/io/scalar.hpp"
+#include "common/io/scalar.hpp"
 
 namespace pointserve::io {
 namespace {

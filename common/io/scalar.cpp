@@ -1,4 +1,4 @@
-#include "client/io/scalar.hpp"
+#include "common/io/scalar.hpp"
 
 #include <array>
 #include <bit>

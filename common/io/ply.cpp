@@ -1,11 +1,11 @@
-#include "client/io/ply.hpp"
+#include "common/io/ply.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "client/io/cloud.hpp"
-#include "client/io/scalar.hpp"
-#include "client/io/text.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/scalar.hpp"
+#include "common/io/text.hpp"
 
 namespace pointserve::io {
 namespace {
