@@ -17,7 +17,9 @@ NO_GROUND = "pass-through --field z --min -1.4"
 CHAIN = f"filter {KITTI} {NO_GROUND} voxel-grid --leaf 1"
 PAIR = "register {data}/pairs/small_gicp/source.ply {data}/pairs/small_gicp/target.ply"
 CUPCL_PAIR = "register {data}/pairs/cupcl/test_P.pcd {data}/pairs/cupcl/test_Q.pcd"
-DEPTH = " ".join(f"{{data}}/depth/7scenes/frame-000{n}.depth.png" for n in range(150, 155))
+FINE_PAIR = "register source.pcd target.pcd --leaf 0"
+DEPTH = [f"{{data}}/depth/7scenes/frame-000{n}.depth.png" for n in range(150, 155)]
+CAMERA = "--intrinsics 585,585,320,240"
 FRONT_END = (
     "filter street.pcd deskew --motion motion.txt crop-box --min -60,-60,-3 --max 60,60,3 "
     "voxel-grid --leaf 0.1 radius-outliers --radius 0.5 --min-neighbors 5 "
@@ -43,7 +45,12 @@ ROWS = {
     "gicp 0.25": f"{SHM} {PAIR} --leaf 0.25",
     "gicp 0.1": f"{SHM} {PAIR} --leaf 0.1",
     "icp": f"{SHM} {CUPCL_PAIR} --leaf 0 --method icp --max-iterations 20",
-    "track": f"{SHM} track {DEPTH} --intrinsics 585,585,320,240",
+    "vgicp": f"{SHM} {FINE_PAIR} --method vgicp",
+    "vgicp resident": f"{SHM} --resident {FINE_PAIR} --method vgicp",
+    "ndt": f"{SHM} {FINE_PAIR} --method ndt",
+    "track": f"{SHM} track {' '.join(DEPTH)} {CAMERA}",
+    "two depth frames": f"{SHM} register {DEPTH[4]} {DEPTH[0]} {CAMERA} --tolerance 0",
+    "odometry": f"--requests 100 {SHM} odometry {{drive}}",
     "second-kitti": f"{SHM} infer second {KITTI}",
     "shm slice": f"{SHM} filter {KITTI} {SLICE}",
     "shm slice, copied in": f"{SHM} --copy filter {KITTI} {SLICE}",
@@ -63,7 +70,13 @@ def pointserve(arguments: str, folder: Path) -> str:
     return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def make_inputs(folder: Path) -> None:
+def make_inputs(folder: Path, data: str) -> None:
+    pointserve("simulate -o drive --drive 30", folder)
+    for name in ("source", "target"):
+        cloud = f"{data}/pairs/small_gicp/{name}.ply"
+        pointserve(
+            f"--local --device cpu filter {cloud} -o {name}.pcd voxel-grid --leaf 0.1", folder
+        )
     pointserve("model new second-kitti models/second --random-weights", folder)
     pointserve("simulate -o street.pcd --columns 2000", folder)
     pointserve("simulate -o room.pcd --scene room --beams 512 --columns 4096", folder)
@@ -91,18 +104,23 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        make_inputs(folder)
+        make_inputs(folder, data)
+        drive = " ".join(f"drive/{scan.name}" for scan in sorted(folder.glob("drive/*.pcd")))
         serve = ["pointserve-server", "--listen", "127.0.0.1:0", "--metrics", "127.0.0.1:0"]
         serve += ["--device", options.device, "--models", str(folder / "models")]
         with subprocess.Popen(serve, stdout=subprocess.PIPE) as server:
             try:
                 assert server.stdout is not None
                 address = json.loads(server.stdout.readline())["listen"][0]
-                print(f"{'ms: p50 and p99':24}{'compute':>16}{'server':>16}{'round trip':>16}", end="")
+                print(
+                    f"{'ms: p50 and p99':24}{'compute':>16}{'server':>16}{'round trip':>16}", end=""
+                )
                 print(f"{'per s':>9}{'errors':>7}")
                 for row, arguments in ROWS.items():
                     if re.search(options.rows, row):
-                        bench = f"--server {address} --json bench {arguments.format(data=data)}"
+                        bench = f"--server {address} --json bench {arguments}".format(
+                            data=data, drive=drive
+                        )
                         print(summary(row, pointserve(bench, folder)), flush=True)
             finally:
                 server.terminate()

@@ -44,40 +44,19 @@ class Bench:
         return 1e3 * statistics.median(seconds[-self.requests :])
 
     def cpp_ms(self, options: str, chain: str) -> float:
-        command = [
-            "pointserve",
-            "--server",
-            self.address,
-            "--json",
-            "bench",
-            *options.split(),
-        ]
-        command += [
-            "--requests",
-            str(self.requests),
-            "filter",
-            self.path,
-            *chain.split(),
-        ]
-        return json.loads(subprocess.check_output(command))["timing"]["round_trip_ms"][
-            "p50"
-        ]
+        command = ["pointserve", "--server", self.address, "--json", "bench", *options.split()]
+        command += ["--requests", str(self.requests), "filter", self.path, *chain.split()]
+        return json.loads(subprocess.check_output(command))["timing"]["round_trip_ms"]["p50"]
 
     def empty_call_ms(self) -> float:
         """Stock grpcio sends as many bytes, already serialised, as a frame with nothing to do."""
         request = v1.RunRequest()
         cloud = request.frame.inputs.add(name="unread").cloud
-        cloud.width, cloud.point_step, cloud.buffer.data = (
-            len(self.scan),
-            16,
-            self.scan.tobytes(),
-        )
+        cloud.width, cloud.point_step, cloud.buffer.data = (len(self.scan), 16, self.scan.tobytes())
         for index, axis in enumerate("xyz"):
             cloud.fields.add(name=axis, offset=4 * index, type=v1.SCALAR_TYPE_FLOAT32)
         data = request.SerializeToString()
-        with grpc.insecure_channel(
-            self.address, [("grpc.enable_http_proxy", 0)]
-        ) as channel:
+        with grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)]) as channel:
             run = channel.unary_unary("/pointserve.v1.PointService/Run")
             return self.median_ms(lambda: run(data))
 

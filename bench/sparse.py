@@ -41,9 +41,7 @@ class Case:
         return json.dumps(own | {"voxels": len(self.coords)} | measured)
 
 
-def occupied(
-    series: str, size: Any, model: str, zyx: np.ndarray, channels: int = 5
-) -> Case:
+def occupied(series: str, size: Any, model: str, zyx: np.ndarray, channels: int = 5) -> Case:
     """The cells of the model's grid that these points fall in, with random features."""
     grid = MODELS[model][1]
     cells = np.floor(zyx[((zyx >= 0) & (zyx < grid)).all(1)]).astype(np.int64)
@@ -55,25 +53,17 @@ def occupied(
 
 
 def nuscenes(data: Path, name: str) -> list[np.ndarray]:
-    return [
-        np.load(data / f"voxels/{name}.{part}.npy") for part in ("coords", "features")
-    ]
+    return [np.load(data / f"voxels/{name}.{part}.npy") for part in ("coords", "features")]
 
 
 def real_cases(data: Path) -> Iterator[Case]:
-    for model, name in (
-        ("centerpoint", "80k"),
-        ("centerpoint", "18k"),
-        ("voxelnext", "80k"),
-    ):
+    for model, name in (("centerpoint", "80k"), ("centerpoint", "18k"), ("voxelnext", "80k")):
         coords, features = nuscenes(data, f"nuscenes_{name}")
         yield Case("real", f"nuscenes_{name}", model, coords, features)
     scan = data / "scans/kitti_00_000000.bin"
     xyz = np.fromfile(scan, np.float32).reshape(-1, 4)[:, :3]
     cells = (xyz - np.array([0, -40, -3], "f4")) / np.array([0.05, 0.05, 0.1], "f4")
-    case = occupied(
-        "real", scan.stem, "second", cells[cells[:, 2] < 40, ::-1], channels=4
-    )
+    case = occupied("real", scan.stem, "second", cells[cells[:, 2] < 40, ::-1], channels=4)
     case.cloud = scan
     yield case
 
@@ -83,9 +73,7 @@ def spread_cases(data: Path) -> Iterator[Case]:
     for points in (4_000, 15_000, 60_000, 200_000, 600_000):
         normal = random.normal([20, 720, 720], [5, 100, 100], (points, 3))
         yield occupied("normal", points, "voxelnext", normal)
-        yield occupied(
-            "box", points, "voxelnext", random.uniform(0, [40, 1440, 1440], (points, 3))
-        )
+        yield occupied("box", points, "voxelnext", random.uniform(0, [40, 1440, 1440], (points, 3)))
     for voxels in (1_500, 15_000):
         for side in (80, 200, 500, 1500, 4000):
             keys = random.choice(40 * side * side, voxels, replace=False)
@@ -94,22 +82,13 @@ def spread_cases(data: Path) -> Iterator[Case]:
     coords, features = nuscenes(data, "nuscenes_80k")
     order = random.permutation(len(coords))
     for percent in (100, 98, 95, 90, 80, 70, 60, 50, 35, 20, 10, 5):
-        kept = order[
-            : len(order) * percent // 100
-        ]  # Each is a subset of the one before.
+        kept = order[: len(order) * percent // 100]  # Each is a subset of the one before.
         yield Case("thinned", percent, "voxelnext", coords[kept], features[kept])
 
 
 def make_models(folder: Path) -> None:
     for name, (preset, grid) in MODELS.items():
-        command = [
-            "pointserve",
-            "model",
-            "new",
-            preset,
-            str(folder / name),
-            "--random-weights",
-        ]
+        command = ["pointserve", "model", "new", preset, str(folder / name), "--random-weights"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         text = folder / name / "model.txtpb"
         text.write_text(text.read_text().replace(": 1440\n", f": {grid[1]}\n"))
@@ -117,15 +96,7 @@ def make_models(folder: Path) -> None:
 
 def time_pointserve(cases: list[Case], folder: Path, device: str, runs: int) -> None:
     address = f"unix:{folder}/socket"
-    command = [
-        "pointserve-server",
-        "--listen",
-        address,
-        "--metrics",
-        "off",
-        "--lanes",
-        "1",
-    ]
+    command = ["pointserve-server", "--listen", address, "--metrics", "off", "--lanes", "1"]
     command += ["--device", device, "--models", str(folder)]
 
     def call(*arguments: Any) -> Any:
@@ -134,44 +105,24 @@ def time_pointserve(cases: list[Case], folder: Path, device: str, runs: int) -> 
 
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
-            assert server.stdout and server.stdout.readline(), (
-                "the server did not start"
-            )
+            assert server.stdout and server.stdout.readline(), "the server did not start"
             for case in cases:
                 coords, features = folder / "coords.npy", folder / "features.npy"
                 np.save(coords, case.coords)
                 np.save(features, case.features)
-                given = (
-                    [case.cloud]
-                    if case.cloud
-                    else ["--coords", coords, "--features", features]
-                )
+                given = [case.cloud] if case.cloud else ["--coords", coords, "--features", features]
                 reply = call("infer", case.model, *given, "-o", folder / "out")
                 count = runs * (10 if case.series == "real" and device != "cpu" else 1)
                 report = call(
-                    "bench",
-                    "--requests",
-                    count,
-                    "--resident",
-                    "infer",
-                    case.model,
-                    *given,
+                    "bench", "--requests", count, "--resident", "infer", case.model, *given
                 )
-                work = {
-                    key: sum(x[key] for x in reply["layers"])
-                    for key in ("sites", "pairs")
-                }
+                work = {key: sum(x[key] for x in reply["layers"]) for key in ("sites", "pairs")}
                 compute = report["timing"]["compute_ms"]
                 if case.series == "real" and device != "cpu":
-                    report = call(
-                        "bench", "--requests", 30, "infer", case.model, *given
-                    )
+                    report = call("bench", "--requests", 30, "infer", case.model, *given)
                     compute["p50_with_download"] = report["timing"]["compute_ms"]["p50"]
                 row = case.row(
-                    system="pointserve",
-                    bound=reply["compute_bound_ms"],
-                    **compute,
-                    **work,
+                    system="pointserve", bound=reply["compute_bound_ms"], **compute, **work
                 )
                 print(row, flush=True)
         finally:
@@ -215,47 +166,25 @@ def time_spconv(cases: list[Case], folder: Path, device: str, runs: int) -> None
 def plot(picture: Path, files: list[Path]) -> None:
     from matplotlib import pyplot
 
-    rows = [
-        json.loads(line) for file in files for line in file.read_text().splitlines()
-    ]
+    rows = [json.loads(line) for file in files for line in file.read_text().splitlines()]
     panels = {
         "points": ("normal", "box"),
-        "side of the square that they are spread over": (
-            "1,500 voxels",
-            "15,000 voxels",
-        ),
+        "side of the square that they are spread over": ("1,500 voxels", "15,000 voxels"),
         "% of a real frame's voxels": ("thinned",),
     }
-    lines = [
-        ("spconv", "p50", "spconv", "C1"),
-        ("pointserve", "bound", "stated bound", "0.6"),
-    ]
+    lines = [("spconv", "p50", "spconv", "C1"), ("pointserve", "bound", "stated bound", "0.6")]
     lines.append(("pointserve", "p99", "pointserve, p99", "C0"))
     pyplot.rcParams["svg.fonttype"] = "none"
-    figure, axes = pyplot.subplots(
-        1, 3, figsize=(12, 4.4), sharey=True, layout="constrained"
-    )
+    figure, axes = pyplot.subplots(1, 3, figsize=(12, 4.4), sharey=True, layout="constrained")
     for axis, (label, serieses) in zip(axes, panels.items(), strict=True):
         for system, key, name, colour in lines:
             for series, style in zip(serieses, ("o-", "s--"), strict=False):
-                own = [
-                    row
-                    for row in rows
-                    if (row["system"], row["series"]) == (system, series)
-                ]
+                own = [row for row in rows if (row["system"], row["series"]) == (system, series)]
                 x, y = [row["size"] for row in own], [row[key] for row in own]
-                axis.loglog(
-                    x, y, style, color=colour, markersize=3, label=f"{name}: {series}"
-                )
+                axis.loglog(x, y, style, color=colour, markersize=3, label=f"{name}: {series}")
         axis.set_xlabel(label)
         axis.grid(alpha=0.3)
-        axis.legend(
-            fontsize=8,
-            ncols=2,
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            frameon=False,
-        )
+        axis.legend(fontsize=8, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
     axes[0].set_ylabel("VoxelNeXt's backbone, ms")
     figure.savefig(picture, metadata={"Date": None})
 
@@ -269,9 +198,7 @@ def main() -> None:
         command = commands.add_parser(name)
         command.add_argument("data", type=Path, help="the folder of scans/ and voxels/")
         command.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
-        command.add_argument(
-            "--series", default="", help="only those whose names start so"
-        )
+        command.add_argument("--series", default="", help="only those whose names start so")
         command.add_argument("--runs", type=int, default=100)
     command = commands.add_parser("plot")
     command.add_argument("picture", type=Path)

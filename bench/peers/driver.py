@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 
 
 @dataclass
@@ -25,16 +25,9 @@ class Server:
 
     def call(self, *arguments: object) -> Any:
         """Runs `pointserve` against it, and returns the report."""
-        command = [
-            self.programs / "pointserve",
-            "--json",
-            "--server",
-            address_in(self.folder),
-        ]
+        command = [self.programs / "pointserve", "--json", "--server", address_in(self.folder)]
         words = [str(word) for word in [*command, *arguments]]
-        return json.loads(
-            subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout
-        )
+        return json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout)
 
 
 def address_in(folder: Path) -> str:
@@ -59,13 +52,9 @@ def serve(programs: Path, device: str) -> Iterator[Server]:
 def read_points(file: Path) -> Array:
     """The x, y, z and any time of a binary PCD file without padding, as columns."""
     header, body = file.read_bytes().split(b"DATA binary\n", 1)
-    lines = {
-        words[0]: words[1:] for words in map(str.split, header.decode().splitlines())
-    }
+    lines = {words[0]: words[1:] for words in map(str.split, header.decode().splitlines())}
     fields = zip(lines["FIELDS"], lines["TYPE"], lines["SIZE"], strict=True)
-    rows = np.frombuffer(
-        body, [(name, kind.lower() + size) for name, kind, size in fields]
-    )
+    rows = np.frombuffer(body, [(name, kind.lower() + size) for name, kind, size in fields])
     names = [name for name in ("x", "y", "z", "time") if name in lines["FIELDS"]]
     return np.stack([rows[name] for name in names], axis=1).astype(np.float64)
 

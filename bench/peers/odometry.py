@@ -29,8 +29,7 @@ def drift(truth: list[Array], poses: list[Array]) -> str:
             last = int(np.searchsorted(travelled, travelled[first] + length))
             if last < len(truth):
                 real, found = (
-                    np.linalg.inv(track[first]) @ track[last]
-                    for track in (truth, poses)
+                    np.linalg.inv(track[first]) @ track[last] for track in (truth, poses)
                 )
                 errors.append(np.array(distance(real, found)) * 100 / length)
     percent, degrees = np.mean(errors, axis=0)
@@ -73,18 +72,14 @@ def run_kiss_icp(scans: list[Path], truth: list[Array]) -> None:
         odometry.register_frame(points, point_times)
         times.append(time.perf_counter() - start)
         poses.append(odometry.last_pose.copy())
-    print(
-        f"KISS-ICP: {drift(truth, poses)}; {1000 * statistics.median(times):.2f} ms a scan"
-    )
+    print(f"KISS-ICP: {drift(truth, poses)}; {1000 * statistics.median(times):.2f} ms a scan")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=Path, default=Path("build/bin"))
     parser.add_argument("--device", default="auto")
-    parser.add_argument(
-        "--length", type=float, default=1000, help="in metres, over 100"
-    )
+    parser.add_argument("--length", type=float, default=1000, help="in metres, over 100")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with serve(arguments.programs, arguments.device) as server:

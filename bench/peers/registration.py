@@ -69,12 +69,7 @@ def compare_basins(server: Server, name: str, arguments: argparse.Namespace) -> 
     for _ in range(arguments.trials):
         guess = reference @ starting_error(random, arguments.metres, arguments.degrees)
         peer = small_gicp.align(
-            target_points,
-            source_points,
-            tree,
-            guess,
-            max_iterations=50,
-            num_threads=THREADS,
+            target_points, source_points, tree, guess, max_iterations=50, num_threads=THREADS
         )
         theirs += is_right(reference, peer.T_target_source)
         np.savetxt(guess_file, guess)
@@ -98,9 +93,7 @@ def compare_times(server: Server, name: str, leaf: float, data: Path) -> None:
         small_gicp.align(*clouds, downsampling_resolution=leaf, num_threads=THREADS)
 
     theirs = 1000 * statistics.median(timeit.repeat(peer, number=1, repeat=15))
-    report = server.call(
-        "bench", "--requests", 15, "register", source, target, "--leaf", leaf
-    )
+    report = server.call("bench", "--requests", 15, "register", source, target, "--leaf", leaf)
     print(
         f"{name}, leaf {leaf}, {THREADS} threads: small_gicp {theirs:.2f} ms, "
         f"pointserve on {report['device']} {report['timing']['server_ms']['p50']:.2f} ms",
@@ -113,20 +106,12 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of sample data")
     parser.add_argument("--programs", type=Path, default=Path("build/bin"))
     parser.add_argument("--device", default="cpu")
-    parser.add_argument(
-        "--trials", type=int, default=200, help="0 to compare times alone"
-    )
-    parser.add_argument(
-        "--metres", type=float, default=1, help="the largest starting error"
-    )
+    parser.add_argument("--trials", type=int, default=200, help="0 to compare times alone")
+    parser.add_argument("--metres", type=float, default=1, help="the largest starting error")
     parser.add_argument("--degrees", type=float, default=10)
     arguments = parser.parse_args()
     with serve(arguments.programs, arguments.device) as server:
-        for name, leaf in [
-            ("small_gicp", 0.25),
-            ("small_gicp", 0.1),
-            ("kitti_00", 0.25),
-        ]:
+        for name, leaf in [("small_gicp", 0.25), ("small_gicp", 0.1), ("kitti_00", 0.25)]:
             compare_times(server, name, leaf, arguments.data)
         for name in PAIRS if arguments.trials > 0 else []:
             compare_basins(server, name, arguments)

@@ -24,8 +24,6 @@ POINTSERVE_HD float squared_gap(const Box<float>& a, const Box<float>& b) {
 }
 
 struct Linking : Components {
-  [[maybe_unused]] static constexpr bool kSlow = true;
-
   Rows rows;
   CellRule rule;
   float limit;  // Squared, and exclusive as in PCL.

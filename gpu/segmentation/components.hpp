@@ -8,6 +8,8 @@ namespace pointserve::gpu {
 
 // A cloud's connected components, as sets of cells whose points are all connected.
 struct Components {
+  static constexpr bool kSlow = true;  // For the bodies of for_each that build on it.
+
   Groups cells;
   uint32_t* cell_of;  // For each point.
   AtomicBox* boxes;   // Of each cell's points, in local coordinates.

@@ -12,18 +12,26 @@ namespace {
 
 using Message = google::protobuf::Message;
 using Generated = v1::PointService;
-using WithModels = Generated::WithRawCallbackMethod_LoadModel<
-    Generated::WithRawCallbackMethod_UnloadModel<Generated::Service>>;
-template <class Base>
-using FilterMethods =
-    Generated::WithRawCallbackMethod_Filter<Generated::WithRawCallbackMethod_Search<Base>>;
-template <class Base>
-using FeatureMethods = Generated::WithRawCallbackMethod_DetectFeatures<
-    Generated::WithRawCallbackMethod_MatchFeatures<Base>>;
-using RawService = Generated::WithRawCallbackMethod_Run<
-    Generated::WithRawCallbackMethod_Stream<FilterMethods<Generated::WithRawCallbackMethod_Register<
-        Generated::WithRawCallbackMethod_Infer<Generated::WithRawCallbackMethod_Release<
-            Generated::WithRawCallbackMethod_Status<FeatureMethods<WithModels>>>>>>>>;
+
+// The generated service under a layer for each method, which makes that method take raw bytes.
+template <template <class> class... Layers>
+struct Layered {
+  using Type = Generated::Service;
+};
+
+template <template <class> class First, template <class> class... Rest>
+struct Layered<First, Rest...> {
+  using Type = First<typename Layered<Rest...>::Type>;
+};
+
+using RawService = Layered<
+    Generated::WithRawCallbackMethod_Run, Generated::WithRawCallbackMethod_Stream,
+    Generated::WithRawCallbackMethod_Filter, Generated::WithRawCallbackMethod_Search,
+    Generated::WithRawCallbackMethod_Register, Generated::WithRawCallbackMethod_Infer,
+    Generated::WithRawCallbackMethod_DetectFeatures, Generated::WithRawCallbackMethod_MatchFeatures,
+    Generated::WithRawCallbackMethod_Release, Generated::WithRawCallbackMethod_Status,
+    Generated::WithRawCallbackMethod_LoadMap, Generated::WithRawCallbackMethod_UnloadMap,
+    Generated::WithRawCallbackMethod_LoadModel, Generated::WithRawCallbackMethod_UnloadModel>::Type;
 
 void run_frame(UnaryCall& call) {
   v1::RunRequest request;
@@ -94,11 +102,7 @@ void unload_map(Backend& backend, UnaryCall& call) {
   call.reply(v1::UnloadMapResponse());
 }
 
-template <class Base>
-using MapMethods =
-    Generated::WithRawCallbackMethod_LoadMap<Generated::WithRawCallbackMethod_UnloadMap<Base>>;
-
-class Service final : public MapMethods<RawService> {
+class Service final : public RawService {
  public:
   explicit Service(Backend& backend) : backend_(backend), dispatcher_(backend) {}
 

@@ -109,6 +109,11 @@ class WarpGatherer {
 
 inline constexpr uint32_t kSearchThreads = 256;
 inline constexpr uint32_t kSearchBlocks = 5;  // On each multiprocessor.
+#if __CUDA_ARCH__ == 750
+inline constexpr uint32_t kResidentSearchBlocks = 4;  // Turing holds only 1,024 threads.
+#else
+inline constexpr uint32_t kResidentSearchBlocks = kSearchBlocks;
+#endif
 
 __device__ __forceinline__ float first_bound(const NearestSearch& search, uint32_t window,
                                              Vec3f query) {
@@ -123,7 +128,7 @@ __device__ __forceinline__ float first_bound(const NearestSearch& search, uint32
 
 // More than 32 neighbours take more walks, each for the next 32.
 template <class Collector>
-__global__ void __launch_bounds__(kSearchThreads, kSearchBlocks)
+__global__ void __launch_bounds__(kSearchThreads, kResidentSearchBlocks)
     nearest_kernel(const NearestSearch* arguments) {
   const NearestSearch search = enter(arguments);
   const uint32_t size = search.tree.summary->size;
@@ -145,7 +150,7 @@ __global__ void __launch_bounds__(kSearchThreads, kSearchBlocks)
   }
 }
 
-static __global__ void __launch_bounds__(kSearchThreads, kSearchBlocks)
+static __global__ void __launch_bounds__(kSearchThreads, kResidentSearchBlocks)
     radius_kernel(const RadiusSearch* arguments) {
   const RadiusSearch search = enter(arguments);
   const uint32_t count = search.queries.size();
