@@ -39,6 +39,7 @@ ROWS = {
     "radius-outliers": f"{SHM} {SCAN} radius-outliers --radius 0.5 --min-neighbors 5",
     "normals": f"{SHM} {SCAN} normals --neighbors 20",
     "plane": f"{SHM} {SCAN} plane --threshold 0.2 --iterations 50",
+    "plane resident": f"{SHM} --resident {SCAN} plane --threshold 0.2 --iterations 50",
     "clusters": f"{SHM} {SCAN} {NO_GROUND} clusters --tolerance 0.5 --min-size 10",
     "front end": f"{SHM} {FRONT_END}",
     "search 5 nearest": f"{SHM} search {KITTI} {{data}}/scans/kitti_00_000001.bin --neighbors 5",
