@@ -2,12 +2,15 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "server/core/clock.hpp"
 
 namespace pointserve::server {
+
+struct WarmUp;
 
 inline constexpr std::uint64_t kMebibyte = 1 << 20;
 inline constexpr std::uint64_t kGibibyte = 1 << 30;
@@ -16,6 +19,7 @@ inline constexpr std::uint64_t kGibibyte = 1 << 30;
 struct Limit {
   std::uint64_t value = UINT64_MAX;
   const char* flag = "";
+  bool is_default = true;
 };
 
 // For each priority.
@@ -40,6 +44,9 @@ struct Config {
   std::filesystem::path models;
   std::filesystem::path maps;
   double map_leaf = 0.25;
+  std::vector<std::shared_ptr<const WarmUp>> warm_ups;
+  Seconds shutdown_delay{0};
+  Seconds shutdown_timeout{20};
 
   Limit lanes{4, "--lanes"};
   Limit lane_memory{512 * kMebibyte, "--lane-memory"};
