@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times the Python client beside the C++ client and an empty grpcio call, on one private server.
 
-Needs the pointserve package, and pointserve and pointserve-server on the PATH.
+Each way and its baseline take turns, so that both meet the same machine. Needs the pointserve
+package.
 """
 
 import argparse
@@ -11,86 +12,93 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import grpc
 import numpy as np
 from pointserve import Client, Frame, LocalServer, operations, steps, v1
 
-# Each job's steps, and the same on the command line.
-JOBS = {
-    "pass-through": (
-        [steps.pass_through("x", min=-0.5, max=0.5)],
-        "pass-through --field x --min=-0.5 --max 0.5",
-    ),
-    "chain": (
-        [steps.pass_through("z", min=-1.4), steps.voxel_grid(leaf=1)],
-        "pass-through --field z --min=-1.4 voxel-grid --leaf 1",
-    ),
-}
+CHAIN = [steps.pass_through("z", min=-1.4), steps.voxel_grid(leaf=1)]
+CHAIN_WORDS = "pass-through --field z --min=-1.4 voxel-grid --leaf 1"
+TURNS = 3
+
+Timer = Callable[[], float]
+
+
+class Row(NamedTuple):
+    way: str
+    ours: Timer
+    baseline: str
+    theirs: Timer
 
 
 class Bench:
-    def __init__(self, address: str, path: str, requests: int) -> None:
-        self.address, self.path, self.requests = address, path, requests
-        self.scan = np.fromfile(path, np.float32).reshape(-1, 4)
+    def __init__(self, address: str, arguments: argparse.Namespace) -> None:
+        self.address = address
+        self.program = arguments.bin / "pointserve"
+        self.path = arguments.scan
+        self.requests = max(arguments.requests // TURNS, 1)
+        self.scan = np.fromfile(self.path, np.float32).reshape(-1, 4)
 
-    def median_ms(self, call: Callable[[], object]) -> float:
-        seconds = []
-        for _ in range(self.requests // 10 + self.requests):
-            start = time.perf_counter()
-            call()
-            seconds.append(time.perf_counter() - start)
-        return 1e3 * statistics.median(seconds[-self.requests :])
+    def python(self, call: Callable[[], object]) -> Timer:
+        def median_ms() -> float:
+            seconds = []
+            for _ in range(self.requests // 5 + self.requests):
+                start = time.perf_counter()
+                call()
+                seconds.append(time.perf_counter() - start)
+            return 1e3 * statistics.median(seconds[-self.requests :])
 
-    def cpp_ms(self, options: str, chain: str) -> float:
-        command = ["pointserve", "--server", self.address, "--json", "bench", *options.split()]
-        command += ["--requests", str(self.requests), "filter", self.path, *chain.split()]
-        return json.loads(subprocess.check_output(command))["timing"]["round_trip_ms"]["p50"]
+        return median_ms
 
-    def empty_call_ms(self) -> float:
-        """Stock grpcio sends as many bytes, already serialised, as a frame with nothing to do."""
+    def cpp(self, *options: str) -> Timer:
+        command = [self.program, "--server", self.address, "--json", "bench", "--transport", "shm"]
+        command += [*options, "--requests", str(self.requests), "filter", self.path]
+        run = partial(subprocess.check_output, command + CHAIN_WORDS.split())
+        return lambda: json.loads(run())["timing"]["round_trip_ms"]["p50"]
+
+    def empty_request(self) -> v1.RunRequest:
+        """As many bytes as the scan, in a frame with nothing to do."""
         request = v1.RunRequest()
         cloud = request.frame.inputs.add(name="unread").cloud
         cloud.width, cloud.point_step, cloud.buffer.data = (len(self.scan), 16, self.scan.tobytes())
         for index, axis in enumerate("xyz"):
             cloud.fields.add(name=axis, offset=4 * index, type=v1.SCALAR_TYPE_FLOAT32)
-        data = request.SerializeToString()
-        with grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)]) as channel:
-            run = channel.unary_unary("/pointserve.v1.PointService/Run")
-            return self.median_ms(lambda: run(data))
+        return request
 
-    def rows(self, chain: Any, words: str) -> Iterator[tuple[str, float, str, float]]:
-        """The way, its time, its baseline and that one's time. Every call reads the points."""
+    def shared_memory(self) -> Iterator[Row]:
         scan = self.scan
         with Client(self.address, shared_memory=True) as client:
-            source, target = client.lease(scan.nbytes), client.lease(scan.nbytes)
-            leased = source.array(scan.shape)
+            plain = self.python(lambda: client.filter(scan, CHAIN).cloud)
+            yield Row("shared, plain call", plain, "C++, copied", self.cpp("--copy"))
+
+            leased = client.lease(scan.nbytes).array(scan.shape)
             leased[:] = scan
-            frame = Frame(operations.filter(leased, chain, target))
-            ours = self.median_ms(lambda: client.run(frame)[0].cloud)
-            yield "shared, in place", ours, "C++", self.cpp_ms("--transport shm", words)
+            plain = self.python(lambda: client.filter(leased, CHAIN).cloud)
+            yield Row("shared, plain call, in place", plain, "C++, in place", self.cpp())
 
-            copying = self.cpp_ms("--transport shm --copy", words)
-            frame = Frame(operations.filter(scan, chain, target))
-            yield (
-                "shared, copied",
-                self.median_ms(lambda: client.run(frame)[0].cloud),
-                "C++",
-                copying,
-            )
-            ours = self.median_ms(lambda: client.filter(scan, chain).cloud)
-            yield "shared, plain call", ours, "C++", copying
+            frame = Frame(operations.filter(leased, CHAIN, client.lease(scan.nbytes)))
+            in_place = self.python(lambda: client.run(frame)[0].cloud)
+            yield Row("shared, one frame, in place", in_place, "C++, in place", self.cpp())
 
-        with Client(self.address, shared_memory=False) as client:
-            empty = self.empty_call_ms()
-            ours = self.median_ms(lambda: client.filter(scan, chain).cloud)
-            yield "gRPC, plain call", ours, "empty call", empty
+    def over_grpc(self) -> Iterator[Row]:
+        with (
+            Client(self.address, shared_memory=False) as client,
+            grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)]) as channel,
+        ):
+            method, request = "/pointserve.v1.PointService/Run", self.empty_request()
+            stub: Any = channel.unary_unary(method, v1.RunRequest.SerializeToString)
+            bare_stub: Any = channel.unary_unary(method)
+            empty = self.python(partial(stub, request))
+            bare = self.python(partial(bare_stub, request.SerializeToString()))
 
-            frame = Frame(operations.filter(scan, chain, "inline"))
-            ours = self.median_ms(lambda: client.run(frame)[0].cloud)
-            yield "gRPC, one frame", ours, "empty call", empty
+            plain = self.python(lambda: client.filter(self.scan, CHAIN).cloud)
+            yield Row("gRPC, plain call", plain, "empty call", empty)
+            yield Row("gRPC, plain call", plain, "empty call, serialised before", bare)
 
+            frame = Frame(operations.filter(self.scan, CHAIN, "inline"))
             frames: queue.SimpleQueue[Frame | None] = queue.SimpleQueue()
             answers = client.stream(iter(frames.get, None))
 
@@ -98,7 +106,7 @@ class Bench:
                 frames.put(frame)
                 return next(answers)[0].cloud
 
-            yield "gRPC, stream", self.median_ms(exchange), "empty call", empty
+            yield Row("gRPC, stream", self.python(exchange), "empty call", empty)
             frames.put(None)
             answers.close()
 
@@ -106,17 +114,21 @@ class Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scan", help="a KITTI .bin")
-    parser.add_argument("--requests", type=int, default=1000)
+    parser.add_argument("--bin", type=Path, default=Path(__file__).parents[1] / "build/bin")
+    parser.add_argument("--requests", type=int, default=600, help="for each figure")
     parser.add_argument("--device", default="auto")
     arguments = parser.parse_args()
-    with LocalServer("--device", arguments.device, listen="127.0.0.1:0") as server:
+    program = arguments.bin / "pointserve-server"
+    with LocalServer("--device", arguments.device, listen="127.0.0.1:0", program=program) as server:
         with Client(server.address) as client:
-            print(f"Median round trips in ms, on {client.status().device}")
-        bench = Bench(server.address, arguments.scan, arguments.requests)
-        for job, (chain, words) in JOBS.items():
-            for way, ours, baseline, theirs in bench.rows(chain, words):
+            print(f"Median round trips of the chain in ms, on {client.status().device}")
+        bench = Bench(server.address, arguments)
+        for rows in (bench.shared_memory(), bench.over_grpc()):
+            for row in rows:
+                turns = [(row.ours(), row.theirs()) for _ in range(TURNS)]
+                ours, theirs = np.median(turns, axis=0)
                 print(
-                    f"{job:13} {way:19} {ours:7.3f}  {baseline:10} {theirs:7.3f}  x{ours / theirs:.2f}"
+                    f"{row.way:29}{ours:7.3f}   {row.baseline:30}{theirs:7.3f}   x{ours / theirs:.2f}"
                 )
 
 

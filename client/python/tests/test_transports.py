@@ -103,11 +103,31 @@ def test_a_frame_outlives_the_growth_of_the_staging_lease(local, room):
     assert_array_equal(local.run(frame)[0].cloud, room[room[:, 2] >= 0])
 
 
+def test_plain_filters_that_differ_a_little_do_not_share_a_request(local, room, rng):
+    step, earlier = steps.pass_through("z", min=0), []
+    for _ in range(60):
+        points = room[: rng.integers(3) * 4000 : rng.integers(1, 3), : rng.integers(3, 5)]
+        step.pass_through.min = z = rng.choice([-1, 0])
+        earlier.append((local.filter(points, step), points[points[:, 2] >= z]))
+    for reply, expected in earlier:  # read only now, when the staging lease has other contents
+        assert_array_equal(reply.cloud, expected)
+
+
+def test_an_output_that_outgrows_the_staging_lease(local, room):
+    large = np.tile(room, (3, 1))
+    with local.upload(large) as resident:
+        for copies in (16, 1, 16):
+            cloud = local.filter([resident] * copies).cloud
+            assert_array_equal(cloud.xyz, np.tile(large[:, :3], (copies, 1)))
+
+
 def test_threads_share_a_client(client, room):
     heights = np.linspace(-2, 1, 24, dtype=np.float32)
     with ThreadPoolExecutor(4) as pool:
         counts = pool.map(lambda z: len(client.run(above(room.copy(), z))[0].cloud), heights)
+        sizes = pool.map(lambda n: len(client.filter(room[:n], []).cloud), range(24))
     assert list(counts) == [(room[:, 2] >= z).sum() for z in heights]
+    assert list(sizes) == list(range(24))
 
 
 def test_no_server(tmp_path, room):

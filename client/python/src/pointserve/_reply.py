@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from google.protobuf.descriptor import FieldDescriptor
@@ -18,7 +20,8 @@ if TYPE_CHECKING:
     from .shared_memory import Lease
 
 
-class Storage(NamedTuple):
+@dataclass(slots=True)
+class Storage:
     """Where the bytes of a reply's buffers are."""
 
     attachments: Sequence[memoryview]
@@ -29,13 +32,17 @@ class Storage(NamedTuple):
         match buffer.WhichOneof("storage"):
             case "shared":
                 region = buffer.shared
-                memory = next(lease for lease in self.leases if lease.id == region.lease).memory
-                return memory[region.offset : region.offset + region.size]
-            # These two are copied, to be aligned and writable.
+                number, start = region.lease, region.offset
+                for lease in self.leases:
+                    if lease.id == number:
+                        return lease.memory[start : start + region.size]
+            # What the transport gave is copied, to be aligned and writable.
             case "data":
                 return np.frombuffer(buffer.data, np.uint8).copy()
             case "attachment":
-                return np.frombuffer(self.attachments[buffer.attachment], np.uint8).copy()
+                data = self.attachments[buffer.attachment]
+                array = np.frombuffer(data, np.uint8)
+                return array.copy() if data.readonly else array
             case "handle":
                 raise ValueError("it was kept on the server; use the reply's resident()")
         raise ValueError('the reply does not hold it; ask for its delivery as "inline"')
@@ -44,10 +51,13 @@ class Storage(NamedTuple):
 class Reply:
     """A message whose clouds, tensors, poses and enums read as Clouds, arrays and short names."""
 
-    _classes: ClassVar[dict[str, type[Reply]]] = {}
+    _classes: ClassVar[dict[type, type[Reply]]] = {}
 
     def __init_subclass__(cls) -> None:
-        Reply._classes[cls.__name__] = cls
+        kind = getattr(v1, cls.__name__)
+        Reply._classes[kind] = cls
+        for field in kind.DESCRIPTOR.fields:
+            setattr(cls, field.name, _Field(field))
 
     def __init__(self, message: Any, storage: Storage) -> None:
         #: The protobuf message itself.
@@ -56,7 +66,7 @@ class Reply:
 
     @staticmethod
     def of(message: Any, storage: Storage) -> Any:
-        return Reply._classes[message.DESCRIPTOR.name](message, storage)
+        return Reply._classes[type(message)](message, storage)
 
     def has(self, field: str) -> bool:
         """Whether the server set a field that holds a message."""
@@ -69,18 +79,6 @@ class Reply:
                 return ResidentCloud(value.buffer.handle, self._storage.release)
         raise ValueError('the reply has no resident cloud; ask for its delivery as "resident"')
 
-    if not TYPE_CHECKING:  # so that a type checker knows only the fields that exist
-
-        def __getattr__(self, name):
-            field = None if name == "message" else self.message.DESCRIPTOR.fields_by_name.get(name)
-            if field is None:
-                raise AttributeError(f"{type(self).__name__} has no field {name}")
-            self.__dict__[name] = value = self._read(field)
-            return value
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.message.DESCRIPTOR.fields_by_name]
-
     def __repr__(self) -> str:
         fields = (f"{field.name}={self._show(field)}" for field, _ in self.message.ListFields())
         return f"{type(self).__name__}({', '.join(fields)})"
@@ -91,47 +89,77 @@ class Reply:
         except ValueError:
             return "<not delivered>"
 
-    def _read(self, field: FieldDescriptor) -> Any:
-        value = getattr(self.message, field.name)
-        if field.containing_oneof and not self.has(field.name):
-            return None
-        if not is_repeated(field):
-            try:
-                return self._convert(field, value)
-            except ValueError as error:
-                raise ValueError(f"{field.name}: {error}") from None
-        if isinstance(value, Mapping):
-            return dict(value)
-        return [self._convert(field, item) for item in value]
 
-    def _convert(self, field: FieldDescriptor, value: Any) -> Any:
-        if field.enum_type:
-            return enum_name(field.enum_type, value)
-        match field.message_type and field.message_type.name:
-            case "PointCloud":
-                return _cloud(value, self._storage.read(value.buffer))
-            case "Tensor":
-                data = self._storage.read(value.buffer)
-                return data.view(DTYPES[value.type]).reshape(tuple(value.shape))
-            case "Pose":
-                if not value.matrix:
-                    raise ValueError("the reply has no such pose")
-                return np.array(value.matrix).reshape(4, 4)
-            case "Vector3":
-                return np.array([value.x, value.y, value.z])
-            case name if name in Reply._classes:
-                return Reply.of(value, self._storage)
+class _Field:
+    """An attribute of a Reply, converted when it is first read."""
+
+    def __init__(self, field: FieldDescriptor) -> None:
+        self._name = field.name
+        self._optional = field.containing_oneof is not None
+        self._repeated = is_repeated(field)
+        self._convert = _converter(field)
+
+    def __get__(self, reply: Reply | None, _: type) -> Any:
+        if reply is None:
+            return self
+        reply.__dict__[self._name] = value = self._read(reply.message, reply._storage)
         return value
 
+    def _read(self, message: Any, storage: Storage) -> Any:
+        if self._optional and not message.HasField(self._name):
+            return None
+        value = getattr(message, self._name)
+        if not self._repeated:
+            try:
+                return self._convert(value, storage)
+            except ValueError as error:
+                raise ValueError(f"{self._name}: {error}") from None
+        if isinstance(value, Mapping):
+            return dict(value)
+        return [self._convert(item, storage) for item in value]
 
-def _cloud(message: v1.PointCloud, data: NDArray[np.uint8]) -> Cloud:
-    fields = [(field.name, field.offset, field.type, field.count) for field in message.fields]
-    dtype = record_type(tuple(fields), message.point_step)
-    origin = (message.origin.x, message.origin.y, message.origin.z)
-    return Cloud(
-        grid(data, dtype, message.width, message.height or 1, message.row_step),
-        frame_id=message.frame_id,
-        stamp_ns=message.stamp.ToNanoseconds() if message.HasField("stamp") else None,
-        origin=origin if any(origin) else None,
-        time=message.time if message.HasField("time") else None,
-    )
+
+def _converter(field: FieldDescriptor) -> Callable[[Any, Storage], Any]:
+    if enum := field.enum_type:
+        return lambda number, _: enum_name(enum, number)
+    if field.message_type and field.message_type.file.package == v1.__name__:
+        return _CONVERSIONS.get(field.message_type.name, Reply.of)
+    return lambda value, _: value
+
+
+def _cloud(message: v1.PointCloud, storage: Storage) -> Cloud:
+    dtype = record_type(tuple(map(_describe, message.fields[:])), message.point_step)
+    data = storage.read(message.buffer)
+    points = grid(data, dtype, message.width, message.height or 1, message.row_step)
+    cloud = Cloud(points, frame_id=message.frame_id)
+    if message.HasField("stamp"):
+        cloud.stamp_ns = message.stamp.ToNanoseconds()
+    if message.HasField("origin") and any(_xyz(message.origin)):
+        cloud.origin = _vector(message.origin, storage)
+    if message.HasField("time"):
+        cloud.time = message.time
+    return cloud
+
+
+def _tensor(message: v1.Tensor, storage: Storage) -> NDArray[Any]:
+    return storage.read(message.buffer).view(DTYPES[message.type]).reshape(message.shape[:])
+
+
+def _pose(message: v1.Pose, _: Storage) -> NDArray[np.float64]:
+    if not message.matrix:
+        raise ValueError("the reply has no such pose")
+    return np.array(message.matrix[:]).reshape(4, 4)
+
+
+def _vector(message: v1.Vector3, _: Storage) -> NDArray[np.float64]:
+    return np.array(_xyz(message))
+
+
+_describe = attrgetter("name", "offset", "type", "count")
+_xyz = attrgetter("x", "y", "z")
+_CONVERSIONS: dict[str, Callable[[Any, Storage], Any]] = {
+    "PointCloud": _cloud,
+    "Pose": _pose,
+    "Tensor": _tensor,
+    "Vector3": _vector,
+}

@@ -2,107 +2,120 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from functools import cached_property, lru_cache
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property, lru_cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.descriptor import EnumDescriptor
+from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
 from numpy.typing import NDArray
 
 from . import _wire, v1
 from ._schema import enum_numbers, is_repeated, layout, scalar_type
-from .cloud import NANOSECONDS, Cloud
+from .cloud import NANOSECONDS, Cloud, as_points
 from .images import DepthImage, Image
 from .resident import ResidentCloud
-from .shared_memory import Lease
+from .shared_memory import Lease, Region
 
 Fields: TypeAlias = Mapping[str, Any]
 DeliveryLike: TypeAlias = Literal["none", "inline", "resident"] | Lease
 
 
 class Request:
-    """A serialised message, and the arrays and leases that it refers to."""
+    """A message, and the arrays and leases that it refers to. The arrays stay outside it."""
 
     def __init__(self, message: Message, values: Fields) -> None:
+        self.message: Any = message
         self.attachments: list[NDArray[np.uint8]] = []
         self.leases: list[Lease] = []
+        # The buffer of each attachment. Serialising rewrites them, under the lock.
+        self._buffers: list[v1.Buffer] = []
+        self._lock = threading.Lock()
         self._fill(message, values)
-        self._descriptor = message.DESCRIPTOR
-        self._skeleton = message.SerializeToString()
 
-    def serialise(self, store: Callable[[NDArray[np.uint8]], _wire.Pieces]) -> _wire.Pieces:
-        """`store` gives the Buffer that stands for an attachment."""
-
-        def rewrite(data: memoryview) -> _wire.Pieces:
-            buffer = v1.Buffer.FromString(bytes(data))
-            attached = buffer.HasField("attachment")
-            return store(self.attachments[buffer.attachment]) if attached else [data]
-
-        return _wire.rewrite_buffers(memoryview(self._skeleton), self._descriptor, rewrite)
+    def shared(self, regions: Iterable[Region]) -> bytes:
+        """The serialised message, given where in shared memory each attachment is."""
+        with self._lock:
+            for buffer, place in zip(self._buffers, regions):
+                region = buffer.shared
+                region.lease, region.offset, region.size = place
+            data: bytes = self.message.SerializeToString()
+            return data
 
     @cached_property
     def inline(self) -> _wire.Pieces:
-        """The message with its arrays in it, as views of them."""
-        return self.serialise(lambda array: _wire.field(v1.Buffer.DATA_FIELD_NUMBER, [array.data]))
+        """The serialised message with its arrays in it, as views of them."""
+        with self._lock:
+            for index, buffer in enumerate(self._buffers):
+                buffer.attachment = index
+            skeleton = self.message.SerializeToString()
+        return _wire.attach(skeleton, self.message.DESCRIPTOR, self.attachments)
 
     def _fill(self, message: Any, value: Any) -> None:
-        name = message.DESCRIPTOR.name
-        if isinstance(value, type(message)):
+        kind = type(message)
+        if type(value) is kind:
             message.CopyFrom(value)
-        elif isinstance(value, Mapping):
-            for key, item in value.items():
+        elif isinstance(value, (dict, Mapping)):  # The first is the quicker test.
+            for name, item in value.items():
                 if item is not None:
-                    self._set(message, key, item)
-        elif name in _CONVERSIONS:
-            _CONVERSIONS[name](self, message, value)
+                    self._set(message, name, item)
+        elif convert := _CONVERSIONS.get(kind):
+            convert(self, message, value)
         else:
-            raise TypeError(f"expected a v1.{name} or a dict of its fields, not {type(value)}")
+            raise TypeError(
+                f"expected a v1.{kind.__name__} or a dict of its fields, not {type(value)}"
+            )
 
     def _set(self, message: Any, name: str, value: Any) -> None:
-        fields = message.DESCRIPTOR.fields_by_name
-        if name not in fields:
-            raise TypeError(f"{message.DESCRIPTOR.name} has no {name}, only {', '.join(fields)}")
-        field = fields[name]
+        repeated, is_message, enum = _field(message.__class__, name)
         try:
-            if is_repeated(field):
-                for item in value if isinstance(value, (list, tuple)) else [value]:
-                    if field.message_type:
-                        self._fill(getattr(message, name).add(), item)
+            if repeated:
+                items = getattr(message, name)
+                for item in value if isinstance(value, (list, tuple)) else (value,):
+                    if is_message:
+                        self._fill(items.add(), item)
                     else:
-                        getattr(message, name).append(_scalar(field, item))
-            elif field.message_type:
+                        items.append(_scalar(enum, item))
+            elif is_message:
                 inner = getattr(message, name)
                 inner.SetInParent()
                 self._fill(inner, value)
             else:
-                setattr(message, name, _scalar(field, value))
+                setattr(message, name, _scalar(enum, value))
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"{name}: {error}") from None
 
     def _attach(self, buffer: v1.Buffer, array: NDArray[Any]) -> np.dtype[Any]:
         """Returns the type in which the array is sent."""
-        array = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-        buffer.attachment = len(self.attachments)
-        self.attachments.append(array.reshape(-1).view(np.uint8))
-        return array.dtype
+        dtype = _little_endian(array.dtype)
+        self._buffers.append(buffer)
+        self.attachments.append(np.ascontiguousarray(array, dtype).ravel().view(np.uint8))
+        return dtype
 
     def _cloud(self, message: v1.PointCloud, value: Any) -> None:
-        if isinstance(value, ResidentCloud):
+        if isinstance(value, np.ndarray):
+            self._points(message, as_points(value))
+        elif isinstance(value, ResidentCloud):
             message.buffer.handle = value.handle
         elif isinstance(value, DepthImage):
             self._depth(message, value)
         else:
             if not isinstance(value, Cloud):
                 value = Cloud.from_ros(value) if hasattr(value, "point_step") else Cloud(value)
-            message.MergeFromString(_serialised_layout(self._attach(message.buffer, value.points)))
-            message.height, message.width = (1, *value.points.shape)[-2:]
+            self._points(message, value.points)
             message.frame_id = value.frame_id
             self._fill(
                 message, {"stamp": value.stamp_ns, "origin": value.origin, "time": value.time}
             )
+
+    def _points(self, message: v1.PointCloud, points: NDArray[Any]) -> None:
+        message.MergeFromString(_serialised_layout(self._attach(message.buffer, points)))
+        message.height, message.width = (1, *points.shape)[-2:]
 
     def _depth(self, message: v1.PointCloud, image: DepthImage) -> None:
         pixels = np.asarray(image.pixels)
@@ -135,10 +148,10 @@ class Request:
 
     def _source(self, message: Any, value: Any) -> None:
         """The name of something in the frame, or else the message's first field."""
-        if isinstance(value, str) and "name" in message.DESCRIPTOR.fields_by_name:
+        if isinstance(value, str) and hasattr(message, "name"):
             message.name = value
         else:
-            self._fill(getattr(message, message.DESCRIPTOR.fields[0].name), value)
+            self._fill(getattr(message, _first_field(message.__class__)), value)
 
     def _delivery(self, message: v1.Delivery, value: Any) -> None:
         if isinstance(value, Lease):
@@ -169,21 +182,21 @@ class Request:
         message.FromNanoseconds(round(seconds * NANOSECONDS))
 
 
-_CONVERSIONS: dict[str, Callable[[Request, Any, Any], None]] = {
-    "CloudSource": Request._source,
-    "Delivery": Request._delivery,
-    "DescriptorSource": Request._source,
-    "Duration": Request._duration,
-    "FilterInput": Request._source,
-    "Image": Request._image,
-    "ImageSource": Request._source,
-    "Matrix": Request._matrix,
-    "PointCloud": Request._cloud,
-    "Pose": Request._matrix,
-    "Sweep": Request._source,
-    "Tensor": Request._tensor,
-    "Timestamp": Request._timestamp,
-    "Vector3": Request._vector,
+_CONVERSIONS: dict[type, Callable[[Request, Any, Any], None]] = {
+    v1.CloudSource: Request._source,
+    v1.Delivery: Request._delivery,
+    v1.DescriptorSource: Request._source,
+    Duration: Request._duration,
+    v1.FilterInput: Request._source,
+    v1.Image: Request._image,
+    v1.ImageSource: Request._source,
+    v1.Matrix: Request._matrix,
+    v1.PointCloud: Request._cloud,
+    v1.Pose: Request._matrix,
+    v1.Sweep: Request._source,
+    v1.Tensor: Request._tensor,
+    Timestamp: Request._timestamp,
+    v1.Vector3: Request._vector,
 }
 
 
@@ -193,14 +206,38 @@ def step(kind: str, values: Fields) -> v1.Step:
     return message
 
 
-def _scalar(field: FieldDescriptor, value: Any) -> Any:
-    if field.enum_type is None or not isinstance(value, str):
+# Descriptors are slow to read, so what a call needs of them is looked up once.
+
+
+@cache
+def _field(kind: Any, name: str) -> tuple[bool, bool, EnumDescriptor | None]:
+    """Whether it is repeated, whether it holds messages, and its enum."""
+    fields = kind.DESCRIPTOR.fields_by_name
+    if name not in fields:
+        raise TypeError(f"{kind.__name__} has no {name}, only {', '.join(fields)}")
+    field = fields[name]
+    return is_repeated(field), field.message_type is not None, field.enum_type
+
+
+@cache
+def _first_field(kind: Any) -> str:
+    return str(kind.DESCRIPTOR.fields[0].name)
+
+
+def _scalar(enum: EnumDescriptor | None, value: Any) -> Any:
+    if enum is None or not isinstance(value, str):
         return value.item() if isinstance(value, np.generic) else value
-    numbers = enum_numbers(field.enum_type)
+    numbers = enum_numbers(enum)
     name = value.lower().replace("-", "_")
     if name not in numbers:
         raise ValueError(f"{value!r} is not one of {', '.join(list(numbers)[1:])}")
     return numbers[name]
+
+
+@lru_cache(maxsize=256)
+def _little_endian(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    little = dtype.newbyteorder("<")
+    return dtype if little == dtype else little  # NumPy compares the very same type at once.
 
 
 @lru_cache(maxsize=256)

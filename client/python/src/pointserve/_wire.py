@@ -3,12 +3,14 @@
 In this process a Buffer's bytes are an `attachment`: an index into a list beside the message.
 """
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
+import numpy as np
 from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
+from numpy.typing import NDArray
 
 from . import v1
 
@@ -22,6 +24,7 @@ _DATA_TAG = v1.Buffer.DATA_FIELD_NUMBER << 3 | _LENGTH_DELIMITED
 _WORTH_DETACHING = 256 << 10
 
 
+@lru_cache(maxsize=1024)
 def _varint(value: int) -> bytes:
     encoded = bytearray()
     while value > 0x7F:
@@ -57,7 +60,7 @@ def _routes(message: Descriptor) -> dict[int, Descriptor]:
     }
 
 
-def rewrite_buffers(
+def _rewrite_buffers(
     data: memoryview, message: Any, rewrite: Callable[[memoryview], Pieces]
 ) -> Pieces:
     """`data`, serialised with the descriptor `message`, with `rewrite` applied to each Buffer."""
@@ -78,10 +81,22 @@ def rewrite_buffers(
         position += size
         if inner := routes.get(tag >> 3):
             pieces.append(data[kept:start])
-            content = rewrite_buffers(data[position - size : position], inner, rewrite)
+            content = _rewrite_buffers(data[position - size : position], inner, rewrite)
             pieces += field(tag >> 3, content)
             kept = position
     return [*pieces, data[kept:]]
+
+
+def attach(skeleton: bytes, message: Any, attachments: Sequence[NDArray[np.uint8]]) -> Pieces:
+    """`skeleton`, serialised with the descriptor `message`, with its attachments put in as data."""
+
+    def put(data: memoryview) -> Pieces:
+        buffer = v1.Buffer.FromString(bytes(data))
+        if not buffer.HasField("attachment"):
+            return [data]
+        return field(v1.Buffer.DATA_FIELD_NUMBER, [attachments[buffer.attachment].data])
+
+    return _rewrite_buffers(memoryview(skeleton), message, put) if attachments else [skeleton]
 
 
 def parse(kind: type[_M], data: bytes) -> tuple[_M, list[memoryview]]:
@@ -97,5 +112,5 @@ def parse(kind: type[_M], data: bytes) -> tuple[_M, list[memoryview]]:
         attachments.append(buffer[start : start + size])
         return [v1.Buffer(attachment=len(attachments) - 1).SerializeToString()]
 
-    rest = b"".join(rewrite_buffers(memoryview(data), kind.DESCRIPTOR, detach))
+    rest = b"".join(_rewrite_buffers(memoryview(data), kind.DESCRIPTOR, detach))
     return kind.FromString(rest), attachments

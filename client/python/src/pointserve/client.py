@@ -15,11 +15,12 @@ from . import _wire, v1
 from ._calls import Calls
 from ._channel import SERVICE, Channel
 from ._closing import Closing
+from ._local_calls import LocalCalls
 from ._reply import Reply, Storage
 from ._request import Fields, Request
 from .cloud import CloudLike
 from .errors import Error
-from .frame import Frame, Operation, Results, StreamResults
+from .frame import Frame, Results, StreamResults
 from .resident import ResidentCloud
 from .shared_memory import Connection, Lease
 from .tracker import Tracker
@@ -61,6 +62,7 @@ class Client(Calls, Closing):
         self._may_share = shared_memory is not False and sys.platform == "linux"
         self._connection: Connection | None = None
         self._connecting = threading.Lock()
+        self._local_calls = LocalCalls(self.release)
 
     def close(self) -> None:
         self._channel.close()
@@ -129,14 +131,8 @@ class Client(Calls, Closing):
 
     def _call(self, method: str, values: Fields) -> Any:
         kind = _OPERATION_KINDS.get(method)
-        if kind and self._local():
-            # A plain call returns its output unasked, and an operation does not.
-            if "delivery" in values and values["delivery"] is None:
-                values = {**values, "delivery": "inline"}
-            results = self.run(Frame(Operation(kind, values)))
-            reply = results[0]
-            reply.execution = results.execution
-            return reply
+        if kind and (connection := self._local()):
+            return self._local_calls.call(connection, kind, values)
         descriptor = SERVICE.methods_by_name[method]
         request = Request(getattr(v1, descriptor.input_type.name)(), values)
         data = self._channel.call(method, b"".join(request.inline))

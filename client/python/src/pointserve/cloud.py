@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 AXES = ("x", "y", "z")
 NANOSECONDS = 10**9
+_USUAL_COLUMNS = (*AXES, "intensity")
 
 
 class PointCloud2(Protocol):
@@ -56,13 +57,8 @@ class Cloud:
         origin: ArrayLike | None = None,
         time: v1.PointTime | Mapping[str, Any] | None = None,
     ) -> None:
-        array = np.asarray(points)
-        if array.dtype.names and fields is not None:
-            raise ValueError("a structured array names its own fields; leave `fields` out")
         #: A structured array of N points, or of height x width.
-        self.points: NDArray[Any] = array if array.dtype.names else _name_columns(array, fields)
-        if self.points.ndim not in (1, 2):
-            raise ValueError(f"a cloud is a list or a grid of points, not of shape {array.shape}")
+        self.points = as_points(np.asarray(points), fields)
         self.frame_id = frame_id
         self.stamp_ns = stamp_ns
         self.origin = None if origin is None else np.asarray(origin, np.float64).reshape(3)
@@ -157,18 +153,30 @@ def grid(
     return np.ndarray((height, width), dtype, data, strides=(row_step, dtype.itemsize))
 
 
-def _name_columns(array: NDArray[Any], fields: Sequence[str] | None) -> NDArray[Any]:
-    columns = array.shape[-1] if array.ndim > 1 else 0
-    names = (*AXES, "intensity")[: max(columns, 3)] if fields is None else tuple(fields)
-    if len(names) != columns or array.dtype.kind not in "fiu":
-        raise ValueError(
-            f"an array of {array.dtype} with shape {array.shape} is not N x {len(names)} numbers "
-            f"({', '.join(names)}); name other columns with Cloud(points, fields=[...])"
-        )
-    scalar = "<f4" if array.dtype.kind == "f" and array.itemsize <= 4 else "<f8"
-    return np.ascontiguousarray(array, scalar).view(_columns_type(names, scalar))[..., 0]
+def as_points(array: NDArray[Any], fields: Sequence[str] | None = None) -> NDArray[Any]:
+    """The array as a structured one, with `fields` or the usual names for a plain one's columns."""
+    points = array
+    if not array.dtype.names:
+        columns = array.shape[-1] if array.ndim > 1 else 0
+        names = _USUAL_COLUMNS[: max(columns, 3)] if fields is None else tuple(fields)
+        if len(names) != columns or array.dtype.kind not in "fiu":
+            raise ValueError(
+                f"an array of {array.dtype} with shape {array.shape} is not N x {len(names)} numbers "
+                f"({', '.join(names)}); name other columns with Cloud(points, fields=[...])"
+            )
+        scalar, record = _column_types(names, array.dtype)
+        points = np.ascontiguousarray(array, scalar).view(record)[..., 0]
+    elif fields is not None:
+        raise ValueError("a structured array names its own fields; leave `fields` out")
+    if points.ndim not in (1, 2):
+        raise ValueError(f"a cloud is a list or a grid of points, not of shape {array.shape}")
+    return points
 
 
 @lru_cache(maxsize=256)
-def _columns_type(names: tuple[str, ...], scalar: str) -> np.dtype[Any]:
-    return np.dtype([(name, scalar) for name in names])
+def _column_types(
+    names: tuple[str, ...], given: np.dtype[Any]
+) -> tuple[np.dtype[Any], np.dtype[Any]]:
+    """The type of each column as it is sent, and of a row of them."""
+    scalar = np.dtype("<f4" if given.kind == "f" and given.itemsize <= 4 else "<f8")
+    return scalar, np.dtype([(name, scalar) for name in names])

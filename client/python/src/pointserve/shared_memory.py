@@ -6,7 +6,8 @@ import mmap
 import os
 import threading
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,6 +24,12 @@ if TYPE_CHECKING:
 
 _ALIGNMENT = 64
 _LEAST_STAGING = 4 << 20
+# A larger output goes through the socket, and so takes none of the client's quota of leases.
+_MOST_STAGED_OUTPUT = 64 << 20
+_DID_NOT_FIT = StatusCode.RESOURCE_EXHAUSTED.value[0]
+
+#: A lease's id, an offset and a size.
+Region: TypeAlias = tuple[int, int, int]
 
 
 class Lease(Closing):
@@ -50,7 +57,8 @@ class Lease(Closing):
         self._connection.end(self)
 
 
-class _Plan(NamedTuple):
+@dataclass(slots=True)
+class _Plan:
     """What it takes to send a frame: copies into the staging lease, then the request."""
 
     copies: list[tuple[NDArray[np.uint8], NDArray[np.uint8]]]
@@ -67,6 +75,7 @@ class Connection:
         self._lock = threading.RLock()
         self._leases: list[Lease] = []
         self._staging: Lease | None = None
+        self._largest_output = 0
         self._plans: WeakKeyDictionary[Request, _Plan] = WeakKeyDictionary()
         try:
             self._verify(status.instance_id, server_user)
@@ -106,12 +115,46 @@ class Connection:
             plan = self._plans.get(frame)
             if plan is None:
                 plan = self._plans[frame] = self._plan(frame)
-            for target, source in plan.copies:
-                target[:] = source
-            data = self._socket.exchange(plan.request)
-        response, attachments = _wire.parse(v1.LocalResponse, data)
+            return self._send(plan)
+
+    def filter(
+        self, frame: Request, delivery: v1.Delivery
+    ) -> tuple[v1.FrameResult, list[memoryview]]:
+        """Runs a frame of one filter, and sets its `delivery` to bring the cloud as an attachment.
+
+        The cloud comes through the staging lease if it fits, which spares the socket's copies.
+        """
+        with self._lock:
+            room = max(self._largest_output, sum(map(len, frame.attachments)))
+            if room <= _MOST_STAGED_OUTPUT:
+                result, attachments = self._send(self._plan(frame, room, delivery))
+                answer = result.results[0]
+                code = answer.outcome.code
+                if not code:
+                    attachments.append(self._take(answer.filter.cloud.buffer, len(attachments)))
+                if code != _DID_NOT_FIT:
+                    return result, attachments
+            delivery.CopyFrom(v1.Delivery(mode=v1.DELIVERY_MODE_INLINE))
+            result, attachments = self._send(self._plan(frame))
+            cloud = result.results[0].filter.cloud
+            self._largest_output = cloud.width * cloud.point_step
+            return result, attachments
+
+    def _send(self, plan: _Plan) -> tuple[v1.FrameResult, list[memoryview]]:
+        for target, source in plan.copies:
+            target[:] = source
+        response, attachments = _wire.parse(v1.LocalResponse, self._socket.exchange(plan.request))
         check(response.outcome)
         return response.result, attachments
+
+    def _take(self, buffer: v1.Buffer, attachment: int) -> memoryview:
+        """Copies an output from the staging lease, and makes its buffer that attachment."""
+        assert self._staging
+        region = buffer.shared
+        start = region.offset
+        data = self._staging.memory[start : start + region.size].copy()
+        buffer.attachment = attachment
+        return data.data
 
     def _call(self, request: v1.LocalRequest, files: list[int] | None = None) -> v1.LocalResponse:
         data = self._socket.exchange(request.SerializeToString(), files)
@@ -134,30 +177,36 @@ class Connection:
                 "the local socket belongs to another server than the one at the client's address",
             )
 
-    def _plan(self, frame: Request) -> _Plan:
-        if any(lease not in self._leases for lease in frame.leases):
-            message = "a delivery's lease has ended, or is another client's; take a new one"
-            raise Error(StatusCode.FAILED_PRECONDITION, message)
-        places = {id(array): self._find(array) for array in frame.attachments}
-        strays = [array for array in frame.attachments if places[id(array)] is None]
-        copies = []
-        if strays:
-            staging = self._reserve(sum(_aligned(array.size) for array in strays))
-            offset = 0
-            for array in strays:
-                places[id(array)] = v1.SharedRegion(
-                    lease=staging.id, offset=offset, size=array.size
-                )
-                copies.append((staging.memory[offset : offset + array.size], array))
-                offset += _aligned(array.size)
-        pieces = frame.serialise(lambda a: [v1.Buffer(shared=places[id(a)]).SerializeToString()])
-        return _Plan(copies, b"".join(_wire.field(v1.LocalRequest.FRAME_FIELD_NUMBER, pieces)))
+    def _plan(self, frame: Request, room: int = 0, delivery: v1.Delivery | None = None) -> _Plan:
+        """Points `delivery` at the rest of the staging lease, which is at least `room` bytes."""
+        for lease in frame.leases:
+            if lease not in self._leases:
+                message = "a delivery's lease has ended, or is another client's; take a new one"
+                raise Error(StatusCode.FAILED_PRECONDITION, message)
+        found = list(map(self._find, frame.attachments))
+        for array, region in zip(frame.attachments, found):
+            if region is None:
+                room += array.size + _ALIGNMENT
 
-    def _find(self, array: NDArray[np.uint8]) -> v1.SharedRegion | None:
+        regions, copies, offset = [], [], 0
+        for array, region in zip(frame.attachments, found):
+            if region is None:
+                staging = self._reserve(room)
+                region = (staging.id, offset, array.size)
+                copies.append((staging.memory[offset : offset + array.size], array))
+                offset += array.size + -array.size % _ALIGNMENT
+            regions.append(region)
+        if delivery is not None:
+            staging, rest = self._reserve(room), delivery.region
+            delivery.mode = v1.DELIVERY_MODE_SHARED
+            rest.lease, rest.offset, rest.size = staging.id, offset, staging.size - offset
+        request = _wire.field(v1.LocalRequest.FRAME_FIELD_NUMBER, [frame.shared(regions)])
+        return _Plan(copies, b"".join(request))
+
+    def _find(self, array: NDArray[np.uint8]) -> Region | None:
         for lease in self._leases:
-            if np.may_share_memory(array, lease.memory):
-                offset = array.ctypes.data - lease.memory.ctypes.data
-                return v1.SharedRegion(lease=lease.id, offset=offset, size=array.size)
+            if lease is not self._staging and np.may_share_memory(array, lease.memory):
+                return lease.id, array.ctypes.data - lease.memory.ctypes.data, array.size
         return None
 
     def _reserve(self, size: int) -> Lease:
@@ -168,10 +217,6 @@ class Connection:
             # With room to spare, as a sensor's scans vary in size.
             self._staging = self.lease(max(size + size // 4, _LEAST_STAGING))
         return self._staging
-
-
-def _aligned(size: int) -> int:
-    return -(-size // _ALIGNMENT) * _ALIGNMENT
 
 
 def _map_sealed(files: list[int], size: int) -> NDArray[np.uint8]:
