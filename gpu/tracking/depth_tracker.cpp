@@ -17,9 +17,11 @@ constexpr double kLeastCover = 0.02;
 
 DepthTracker::DepthTracker(const DepthTrackerOptions& options, const Camera& camera,
                            std::span<std::byte> storage)
-    : options_{.method = Method::kProjective, .max_distance = options.max_distance},
+    : options_{.method = Method::kProjective,
+               .max_distance = options.max_distance,
+               .tolerance = options.tolerance},
       camera_(camera),
-      motion_(options.guess, options.max_gap),
+      motion_(options.guess, options.max_gap, /*must_converge=*/options.tolerance != 0.0),
       in_use_(storage.data()),
       spare_(storage.data() + pyramid_bytes(camera)) {
   options_.check();

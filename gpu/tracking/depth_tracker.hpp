@@ -10,6 +10,7 @@ struct DepthTrackerOptions {
   Pose guess;
   std::optional<double> max_distance;
   double max_gap = 1;
+  std::optional<double> tolerance;
 };
 
 // Follows a depth camera by registering each image to a keyframe. One frame at a time.

@@ -16,18 +16,19 @@ Pose trued(const Pose& pose) {
   return pose_from_matrix(matrix_of(pose), "the tracker's pose");
 }
 
-TrackingState state_after(const std::optional<RegistrationResult>& registration) {
-  if (!registration) return TrackingState::kStarted;
-  if (registration->accepted()) return TrackingState::kTracking;
+TrackingState state_after(const std::optional<RegistrationResult>& found, bool must_converge) {
+  if (!found) return TrackingState::kStarted;
+  if (!found->fits || found->stop_reason > StopReason::kMaxIterations) return TrackingState::kLost;
   // A pose that nothing holds along a tunnel may wander there until the iterations run out.
-  const bool usable = registration->fits && !registration->unconstrained.empty() &&
-                      registration->stop_reason <= StopReason::kMaxIterations;
-  return usable ? TrackingState::kDegenerate : TrackingState::kLost;
+  if (!found->unconstrained.empty()) return TrackingState::kDegenerate;
+  const bool settled = found->converged() || !must_converge;
+  return settled && !found->degenerate ? TrackingState::kTracking : TrackingState::kLost;
 }
 
 }  // namespace
 
-MotionModel::MotionModel(const Pose& start, double max_gap) : max_gap_(max_gap), pose_(start) {
+MotionModel::MotionModel(const Pose& start, double max_gap, bool must_converge)
+    : max_gap_(max_gap), must_converge_(must_converge), pose_(start) {
   require_positive("max_gap", max_gap);
 }
 
@@ -64,7 +65,7 @@ TrackingResult MotionModel::advance(const Prediction& prediction,
     fix_.reset();
     return {TrackingState::kDiscontinuity, pose_, frames_++};
   }
-  TrackingResult result{state_after(registration), {}, frames_++, registration};
+  TrackingResult result{state_after(registration, must_converge_), {}, frames_++, registration};
   result.T_world_sensor = pose_ = trued(result.registered() ? found : prediction.pose);
   stamp_ = prediction.stamp;
   stray_stamp_.reset();

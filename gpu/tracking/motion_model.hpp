@@ -34,7 +34,8 @@ class MotionModel {
     double elapsed;  // Seconds since the last frame, or 1 where there are no stamps.
   };
 
-  MotionModel(const Pose& start, double max_gap);
+  // A solver that is told to take all its iterations never converges, and is judged by its fit.
+  MotionModel(const Pose& start, double max_gap, bool must_converge = true);
 
   Prediction predict(std::optional<Stamp> stamp, const std::optional<Pose>& prior) const;
 
@@ -46,6 +47,7 @@ class MotionModel {
   std::optional<double> time_since(std::optional<Stamp> earlier, std::optional<Stamp> stamp) const;
 
   double max_gap_;
+  bool must_converge_;
   uint64_t frames_ = 0;
   Pose pose_;
   Twist velocity_;

@@ -5,6 +5,7 @@
 #include "server/maps/maps.hpp"
 #include "server/operations/operation.hpp"
 #include "server/operations/registration_messages.hpp"
+#include "server/tracking/tracker.hpp"
 #include "server/tracking/trackers.hpp"
 
 namespace pointserve::server {
@@ -88,6 +89,12 @@ gpu::OdometryOptions options_of(const v1::OdometryStart& start, const Maps& maps
   return options;
 }
 
+gpu::DepthTrackerOptions options_of(const v1::TrackStart& start) {
+  auto options = common_options<gpu::DepthTrackerOptions>(start);
+  if (start.has_tolerance()) options.tolerance = start.tolerance();
+  return options;
+}
+
 class Odometry final : public Operation {
  public:
   Odometry(const v1::OdometryRequest& request, const Context& context)
@@ -138,7 +145,7 @@ class Track final : public Operation {
       : input_(context.cloud("depth", request.depth())),
         camera_(input_.camera_for("depth")),
         hold_(request, context) {
-    if (request.has_start()) start_ = common_options<gpu::DepthTrackerOptions>(request.start());
+    if (request.has_start()) start_ = options_of(request.start());
   }
 
   void issue(gpu::Executor& executor) override {

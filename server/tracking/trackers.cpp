@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "server/core/error.hpp"
+#include "server/tracking/tracker.hpp"
 
 namespace pointserve::server {
 namespace {

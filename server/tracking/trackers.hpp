@@ -3,21 +3,15 @@
 #include <condition_variable>
 #include <list>
 #include <map>
-#include <variant>
+#include <memory>
+#include <mutex>
+#include <string>
 
-#include "gpu/tracking/depth_tracker.hpp"
-#include "gpu/tracking/odometry.hpp"
 #include "server/core/clock.hpp"
-#include "server/core/resident.hpp"
 
 namespace pointserve::server {
 
-// A tracker from one start to the next.
-struct Tracker {
-  std::uint64_t epoch;
-  Storage storage;
-  std::variant<gpu::Odometry, gpu::DepthTracker> engine;
-};
+struct Tracker;
 
 // Trackers by name. Frames run side by side on the lanes, but each tracker's take turns, in order
 // of arrival. Thread-safe. It must outlive its turns.

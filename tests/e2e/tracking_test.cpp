@@ -192,6 +192,17 @@ TEST_P(TrackingTest, ADepthImageGoesWhereverACloudDoes) {
   EXPECT_GT(result.results(1).registration().source_points(), 2500) << "projective by default";
 }
 
+TEST_P(TrackingTest, ADepthTrackerKeepsItsStartsTolerance) {
+  start();
+  v1::TrackRequest request;
+  *request.mutable_tracker() = tracker_of("camera", 1);
+  *request.mutable_depth()->mutable_cloud() = depth_image();
+  request.mutable_start()->set_tolerance(0);
+  connect().track(request);
+  request.clear_start();
+  EXPECT_EQ(connect().track(request).registration().iterations(), 19);
+}
+
 TEST_P(TrackingTest, LocalisesInAMapThatSurvivesARestart) {
   constexpr double kEast = 494000;
   write_map("depot", kEast);

@@ -73,9 +73,9 @@ class DepthTest : public EngineTest {
         [](const RegistrationResult& r) { return matrix_of(r.T_target_source); });
   }
 
-  void start(const Camera& camera, const Pose& pose = {}) {
+  void start(const Camera& camera, const DepthTrackerOptions& options = {}) {
     storage_ = device().allocate(Memory::kDevice, DepthTracker::bytes_for(camera));
-    tracker_ = std::make_unique<DepthTracker>(DepthTrackerOptions{pose}, camera, storage_.bytes());
+    tracker_ = std::make_unique<DepthTracker>(options, camera, storage_.bytes());
   }
 
   TrackingResult feed(const Image& image, const Camera& camera = kSmall) {
@@ -119,7 +119,7 @@ TEST_P(DepthTest, RegistersSevenScenes) {
 
 TEST_P(DepthTest, TracksSevenScenes) {
   SKIP_WITHOUT_DATA();
-  start(kKinect, real_pose(150));
+  start(kKinect, {.guess = real_pose(150)});
   for (int frame = 150; frame <= 154; ++frame) {
     const TrackingResult result = feed(real_image(frame), kKinect);
     EXPECT_EQ(result.state, frame == 150 ? TrackingState::kStarted : TrackingState::kTracking);
@@ -130,6 +130,20 @@ TEST_P(DepthTest, TracksSevenScenes) {
 TEST_P(DepthTest, RecoversAKnownMotion) {
   const Pose truth{rotation_by({0.02, -0.03, 0.01}), {0.05, -0.03, 0.04}};
   expect_accepted(align(render(kCorner, truth, 1), render(kCorner, {})), truth, 0.002, 0.05);
+}
+
+TEST_P(DepthTest, WithNoToleranceEveryImageTakesAllIterationsAndStillTracks) {
+  start(kSmall, {.tolerance = 0});
+  feed(render(kCorner, {}));
+  for (uint32_t i = 1; i < 4; ++i) {
+    const Pose truth = shift_by({0.01 * i, 0, 0});
+    const TrackingResult result = feed(render(kCorner, truth, i));
+    EXPECT_EQ(result.state, TrackingState::kTracking);
+    EXPECT_EQ(result.registration->iterations, 4 + 5 + 10);
+    expect_near(result.T_world_sensor, truth, 0.002, 0.05);
+  }
+  EXPECT_EQ(feed(Image(kSmall.pixels())).state, TrackingState::kLost);
+  EXPECT_REFUSED(start(kSmall, {.tolerance = -1}), "tolerance");
 }
 
 TEST_P(DepthTest, ABareWallIsDegenerate) {
