@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "gpu/runtime/cuda/cuda_executor.hpp"
+#include "gpu/runtime/gpu_state.hpp"
 
 namespace pointserve::gpu {
 namespace {
@@ -41,6 +42,7 @@ class CudaDevice final : public Device {
  public:
   CudaDevice(int ordinal, const cudaDeviceProp& properties)
       : ordinal_(ordinal),
+        integrated_(properties.integrated != 0),
         name_(fmt::format("cuda:{} {}", ordinal, properties.name)),
         gpu_{static_cast<uint32_t>(properties.multiProcessorCount),
              cuda::compiled_architecture() >= 90},
@@ -74,6 +76,21 @@ class CudaDevice final : public Device {
 
   void wait_for_graphs() override { builder_.wait_until_idle(); }
 
+  GpuMemory memory() const {
+    select();
+    size_t free = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "measure its memory");
+    return {total, free, integrated_};
+  }
+
+  // An error that poisons a context comes back from every later call, on any of its streams.
+  void check_health() const {
+    select();
+    const cudaError_t status = cudaStreamQuery(cudaStreamPerThread);
+    if (status != cudaErrorNotReady) check(status, "stay usable");
+  }
+
  private:
   void select() const { check(cudaSetDevice(ordinal_), "select the GPU"); }
 
@@ -99,6 +116,7 @@ class CudaDevice final : public Device {
   }
 
   int ordinal_;
+  bool integrated_;
   std::string name_;
   GpuTraits gpu_;
   cuda::GraphBuilder builder_;
@@ -116,6 +134,15 @@ bool Device::cuda_present() {
   int count = 0;
   cudaDriverGetVersion(&driver);
   return driver != 0 && cudaGetDeviceCount(&count) != cudaErrorNoDevice;
+}
+
+std::optional<GpuMemory> gpu_memory(const Device& device) {
+  if (!device.is_cuda()) return std::nullopt;
+  return static_cast<const CudaDevice&>(device).memory();
+}
+
+void check_health(const Device& device) {
+  if (device.is_cuda()) static_cast<const CudaDevice&>(device).check_health();
 }
 
 }  // namespace pointserve::gpu
