@@ -2,6 +2,7 @@
 # threads, so that its tests can run under the thread sanitizer.
 add_library(pointserve_server_core
   core/error.cpp
+  core/lane_history.cpp
   core/leases.cpp
   core/pool.cpp
   core/quota.cpp
@@ -14,21 +15,29 @@ target_link_libraries(pointserve_server_core PUBLIC pointserve_engine fmt::fmt T
 
 add_library(pointserve_server
   backend.cpp
+  config_file/config_file.cpp
+  config_file/message_table.cpp
+  config_file/toml.cpp
+  config_file/warm_table.cpp
   flags.cpp
   frame/caller.cpp
   frame/convert.cpp
   frame/frame_plan.cpp
+  frame/frame_record.cpp
   frame/image_inputs.cpp
   frame/inputs.cpp
   frame/outlet.cpp
   frame/parcel.cpp
   frame/submit.cpp
   frame/tensors.cpp
+  library_logs.cpp
+  life_cycle.cpp
   local/connection.cpp
   local/local_server.cpp
   local/socket_file.cpp
   log.cpp
   maps/maps.cpp
+  memory_budget.cpp
   metrics.cpp
   models/model_folder.cpp
   models/models.cpp
@@ -46,14 +55,25 @@ add_library(pointserve_server
   rpc/service.cpp
   rpc/stream_call.cpp
   rpc/unary_call.cpp
+  slow_requests.cpp
+  systemd.cpp
   tracking/trackers.cpp
+  warm/configured.cpp
+  warm/samples.cpp
   warm_up.cpp)
 set_source_files_properties(backend.cpp flags.cpp PROPERTIES
                             COMPILE_DEFINITIONS POINTSERVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pointserve_server
   PUBLIC pointserve_server_core pointserve_wire
   PRIVATE pointserve_io pointserve_safetensors pointserve_service ${GRPC_REFLECTION} CLI11::CLI11
-          PkgConfig::prometheus spdlog::spdlog)
+          PkgConfig::prometheus spdlog::spdlog nlohmann_json::nlohmann_json
+          tomlplusplus::tomlplusplus)
+if(grpc_VERSION VERSION_GREATER_EQUAL 1.65)
+  pkg_check_modules(abseil_log REQUIRED IMPORTED_TARGET absl_log_initialize absl_log_sink_registry)
+  target_link_libraries(pointserve_server PRIVATE PkgConfig::abseil_log)
+  set_source_files_properties(library_logs.cpp PROPERTIES
+                              COMPILE_DEFINITIONS POINTSERVE_GRPC_USES_ABSEIL_LOG)
+endif()
 
 add_executable(pointserve-server main.cpp)
 target_link_libraries(pointserve-server PRIVATE pointserve_server pointserve_allocator

@@ -6,6 +6,7 @@
 #include "pointserve/v1/status.pb.h"
 #include "server/core/text.hpp"
 #include "server/log.hpp"
+#include "server/memory_budget.hpp"
 
 namespace pointserve::server {
 namespace {
@@ -27,24 +28,43 @@ std::string local_socket_address(const std::string& choice) {
   return choice.starts_with('@') ? choice : std::filesystem::absolute(choice).string();
 }
 
+Config fitted_to(const gpu::Device& device, Config config) {
+  const std::optional<gpu::GpuMemory> memory = gpu::gpu_memory(device);
+  return memory ? fit_defaults(std::move(config), *memory) : config;
+}
+
+// The pools are tried and not weighed first, since an integrated GPU's free memory leaves out the
+// page cache, which the kernel would give up. `held_bytes` is what earlier ones have taken.
+template <class Allocate>
+auto allocate_pool(const gpu::Device& device, const Config& config, std::uint64_t held_bytes,
+                   Allocate allocate) {
+  try {
+    return allocate();
+  } catch (const gpu::LimitExceeded& error) {
+    std::optional<gpu::GpuMemory> memory = gpu::gpu_memory(device);
+    if (memory) memory->free_bytes += held_bytes;
+    throw Error(Code::kResourceExhausted,
+                fmt::format("{}: {}", error.what(), explain_shortage(config, memory)));
+  }
+}
+
 std::vector<std::unique_ptr<gpu::Executor>> make_executors(gpu::Device& device,
                                                            const Config& config,
                                                            gpu::Reserve& device_reserve,
                                                            gpu::Reserve& staging_reserve) {
   const gpu::LaneMemory memory{config.lane_memory.value, config.lane_staging.value, device_reserve,
                                staging_reserve};
-  std::vector<std::unique_ptr<gpu::Executor>> executors(config.lanes.value);
-  within(fmt::format("lower {}, {} or {}", config.lanes.flag, config.lane_memory.flag,
-                     config.lane_staging.flag),
-         [&] {
-           for (auto& executor : executors) executor = device.make_executor(memory);
-         });
-  return executors;
+  return allocate_pool(device, config, 0, [&] {
+    std::vector<std::unique_ptr<gpu::Executor>> executors(config.lanes.value);
+    for (auto& executor : executors) executor = device.make_executor(memory);
+    return executors;
+  });
 }
 
-gpu::Block allocate_store(gpu::Device& device, const Limit& bytes) {
-  return within(fmt::format("lower {}", bytes.flag),
-                [&] { return device.allocate(gpu::Memory::kDevice, bytes.value); });
+gpu::Block allocate_store(gpu::Device& device, const Config& config) {
+  return allocate_pool(device, config, config.lanes.value * config.lane_memory.value, [&] {
+    return device.allocate(gpu::Memory::kDevice, config.residents.total_bytes.value);
+  });
 }
 
 void describe_clients(const Quota& residents, const Quota& leases, v1::StatusResponse& status) {
@@ -66,10 +86,10 @@ void describe_clients(const Quota& residents, const Quota& leases, v1::StatusRes
 }  // namespace
 
 Backend::Backend(Config settings)
-    : config(std::move(settings)),
+    : device(open_device(settings.device)),
+      config(fitted_to(*device, std::move(settings))),
       instance_id(random_token()),
       local_socket(local_socket_address(config.local_socket)),
-      device(open_device(config.device)),
       device_name(device->name()),
       models(*device, config.models, std::min(config.reserve_memory.value, 2 * kGibibyte)),
       device_reserve(*device, gpu::Memory::kDevice, config.reserve_memory.value,
@@ -77,8 +97,7 @@ Backend::Backend(Config settings)
       staging_reserve(*device, gpu::Memory::kStaging, config.reserve_staging.value,
                       config.reserve_staging.flag),
       executors(make_executors(*device, config, device_reserve, staging_reserve)),
-      store(allocate_store(*device, config.residents.total_bytes), config.residents,
-            config.resident_timeout),
+      store(allocate_store(*device, config), config.residents, config.resident_timeout),
       leases("leases", config.leases),
       replies("unread replies", config.replies),
       scheduler(executors.size(), config.queue) {}
@@ -125,6 +144,11 @@ void Backend::tidy() {
   store.release_idle(Clock::now());
   trackers.release_idle(Clock::now());
   scheduler.dismiss_overdue(Clock::now());
+  try {
+    gpu::check_health(*device);
+  } catch (const gpu::DeviceFailure&) {
+    on_exception();
+  }
 }
 
 Error Backend::on_exception() {

@@ -3,11 +3,14 @@
 #include <atomic>
 
 #include "gpu/image/orb_pattern.hpp"
+#include "server/core/drain.hpp"
+#include "server/core/lane_history.hpp"
 #include "server/core/resident_store.hpp"
 #include "server/core/scheduler.hpp"
 #include "server/maps/maps.hpp"
 #include "server/metrics.hpp"
 #include "server/models/models.hpp"
+#include "server/slow_requests.hpp"
 #include "server/tracking/trackers.hpp"
 
 namespace pointserve::server {
@@ -19,7 +22,8 @@ class Backend {
 
   v1::StatusResponse status() const;
 
-  // Drops idle clouds and trackers, and overdue jobs. Call it several times a second.
+  // Drops idle clouds and trackers, and overdue jobs, and notices if the device has failed. Call it
+  // several times a second.
   void tidy();
 
   // The exception being handled, as its client should see it. If the device has failed, every
@@ -27,11 +31,14 @@ class Backend {
   Error on_exception();
   bool device_failed() const { return device_failed_; }
 
+  std::uint64_t next_request_id() { return ++last_request_id_; }
+
+  const std::unique_ptr<gpu::Device> device;
+  // With its defaults fitted to the device.
   const Config config;
   const std::string instance_id;
   // As StatusResponse has it.
   const std::string local_socket;
-  const std::unique_ptr<gpu::Device> device;
   const std::string device_name;
   Models models;
   const gpu::OrbPattern orb_pattern{*device};
@@ -47,12 +54,16 @@ class Backend {
   Quota leases;
   Quota replies;
   Metrics metrics;
+  LaneHistory lane_history{executors.size()};
+  SlowRequests slow_requests;
+  Drain drain;
   // After all that its threads use, so that they end first.
   Scheduler scheduler;
 
  private:
   const Clock::time_point started_ = Clock::now();
   std::atomic<bool> device_failed_ = false;
+  std::atomic<std::uint64_t> last_request_id_ = 0;
 };
 
 }  // namespace pointserve::server

@@ -3,8 +3,12 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cctype>
+#include <cmath>
+#include <map>
 
 #include "common/wire/codec.hpp"
+#include "server/config_file/config_file.hpp"
+#include "server/log.hpp"
 
 namespace pointserve::server {
 namespace {
@@ -50,12 +54,68 @@ class Section {
   CLI::Option& add(Limit& limit, const char* help, std::uint64_t lowest, std::uint64_t highest) {
     return *app_.add_option(limit.flag, limit.value, help)
                 ->group(title_)
+                ->each([&limit](const std::string&) { limit.is_default = false; })
                 ->check(CLI::Range(lowest, highest).description(""));
   }
 
   CLI::App& app_;
   const char* title_;
 };
+
+CLI::Option* add_seconds(CLI::App& app, const char* flag, Seconds& time, const char* help,
+                         double lowest, double highest) {
+  const auto set = [flag, &time](double seconds) {
+    if (std::isnan(seconds)) throw CLI::ValidationError(flag, "it must be a number");
+    time = Seconds(seconds);
+  };
+  return app.add_option_function<double>(flag, set, help)
+      ->type_name("SECONDS")
+      ->check(CLI::Range(lowest, highest).description(""))
+      ->default_str(std::to_string(static_cast<int>(time.count())));
+}
+
+// Adds a flag that takes one of several words, and passes what the word stands for to `apply`.
+template <class T>
+CLI::Option* add_choice(CLI::App& app, const char* flag, const std::map<std::string, T>& choices,
+                        void (*apply)(T), const char* help) {
+  return app
+      .add_option_function<std::string>(
+          flag, [=](const std::string& word) { apply(choices.at(word)); }, help)
+      ->check(CLI::IsMember(choices).description(""));
+}
+
+// The log's flags take effect at once, so that the errors of the others obey them.
+void add_operation(CLI::App& app, Config& config) {
+  using enum log::Level;
+  add_choice<log::Format>(app, "--log-format",
+                          {{"text", log::Format::kText}, {"json", log::Format::kJson}},
+                          log::set_format, "Of the log, on standard error")
+      ->type_name("text|json")
+      ->default_str("text");
+  add_choice<log::Level>(app, "--log-level",
+                         {{"debug", kDebug},
+                          {"info", kInfo},
+                          {"warning", kWarning},
+                          {"warn", kWarning},
+                          {"error", kError}},
+                         log::set_level,
+                         "The least that is logged; debug has a line for every frame")
+      ->type_name("debug|info|warning|error")
+      ->default_str("info");
+  add_seconds(app, "--shutdown-delay", config.shutdown_delay,
+              "After SIGTERM, serve this long with health NOT_SERVING", 0, 86400);
+  add_seconds(app, "--shutdown-timeout", config.shutdown_timeout,
+              "Then wait at most this long for the calls that were accepted", 0, 86400);
+}
+
+// Last, so that the command line's own flags have been applied when the file is read.
+void add_config_file(CLI::App& app, Config& config) {
+  app.add_option_function<std::string>(
+         "--config", [&](const std::string& file) { apply_config_file(file, app, config); },
+         "TOML whose keys are these flags, which override it, and what to warm")
+      ->type_name("FILE")
+      ->configurable(false);
+}
 
 void add_addresses(CLI::App& app, Config& config) {
   app.add_option("--listen", config.listen, "Where to serve gRPC; may be repeated")
@@ -101,13 +161,9 @@ void add_limits(CLI::App& app, Config& config) {
       .size(config.residents.client_bytes, "The same, for one client")
       .count(config.residents.total_count, "Their number")
       .count(config.residents.client_count, "The same, for one client");
-  app.add_option_function<double>(
-         "--resident-timeout", [&config](double s) { config.resident_timeout = Seconds(s); },
-         "A cloud unused for this long is released")
-      ->group("Resident clouds")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(1e-3, 1e9).description(""))
-      ->default_str(std::to_string(static_cast<int>(config.resident_timeout.count())));
+  add_seconds(app, "--resident-timeout", config.resident_timeout,
+              "A cloud unused for this long is released", 1e-3, 1e9)
+      ->group("Resident clouds");
   Section(app, "Shared memory")
       .size(config.leases.total_bytes, "Leased memory")
       .size(config.leases.client_bytes, "The same, for one process")
@@ -126,7 +182,9 @@ std::optional<Config> parse_flags(int argc, const char* const* argv) {
   app.set_version_flag("--version", POINTSERVE_VERSION);
   app.footer("A SIZE is in bytes, or has a unit: 512MiB, 2GiB.");
   add_addresses(app, config);
+  add_operation(app, config);
   add_limits(app, config);
+  add_config_file(app, config);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& done) {

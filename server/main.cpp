@@ -8,6 +8,7 @@
 #include "pointserve/v1/status.pb.h"
 #include "server/backend.hpp"
 #include "server/flags.hpp"
+#include "server/life_cycle.hpp"
 #include "server/local/local_server.hpp"
 #include "server/log.hpp"
 #include "server/rpc/rpc_server.hpp"
@@ -15,25 +16,6 @@
 
 namespace pointserve::server {
 namespace {
-
-// Holds SIGINT and SIGTERM back for arrives_soon(). Threads inherit that, so make it before any.
-class StopSignal {
- public:
-  StopSignal() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGINT);
-    sigaddset(&signals_, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-  }
-
-  bool arrives_soon() const {
-    constexpr timespec kWait{.tv_nsec = 100'000'000};
-    return sigtimedwait(&signals_, nullptr, &kWait) > 0;
-  }
-
- private:
-  sigset_t signals_{};
-};
 
 // One line for whoever started the server to wait for.
 void announce(const RpcServer& rpc, const Metrics::Endpoint& metrics) {
@@ -57,17 +39,7 @@ int serve(Config config) {
     metrics = backend.metrics.serve(backend.config.metrics, [&] { return backend.status(); });
   }
   announce(rpc, metrics);
-
-  while (!backend.device_failed() && !stop.arrives_soon()) {
-    backend.tidy();
-    rpc.keep_awake();
-  }
-
-  log::info("stopping");
-  rpc.report_not_serving();
-  backend.scheduler.close({Code::kUnavailable, "the server is shutting down"});
-  backend.scheduler.wait_until_idle();
-  return backend.device_failed() ? EXIT_FAILURE : EXIT_SUCCESS;
+  return run_until_stopped(backend, rpc, stop);
 }
 
 }  // namespace
@@ -79,6 +51,7 @@ int main(int argc, char** argv) {
   // gRPC then wakes once for a whole HTTP/2 frame, and reads it into one piece.
   setenv("GRPC_EXPERIMENTS", "tcp_rcv_lowat,tcp_frame_size_tuning", 0);
   std::signal(SIGPIPE, SIG_IGN);
+  log::capture_libraries();
   try {
     std::optional<Config> config = parse_flags(argc, argv);
     return config ? serve(*std::move(config)) : EXIT_SUCCESS;

@@ -4,9 +4,11 @@
 #include <prometheus/exposer.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 
 #include "pointserve/v1/status.pb.h"
 #include "pointserve/v1/stream.pb.h"
@@ -48,13 +50,13 @@ constexpr std::array<std::pair<Seconds Stages::*, const char*>, 5> kStages{
      {&Stages::compute, "compute"},
      {&Stages::reply, "reply"}}};
 
-// The kind that all of a frame's operations have, if there is one.
-int common_kind(const v1::Frame& frame) {
-  const auto& all = frame.operations();
-  const bool alike = !all.empty() && std::ranges::all_of(all, [&](const v1::Operation& operation) {
-    return operation.kind_case() == all[0].kind_case();
-  });
-  return alike ? all[0].kind_case() : v1::Operation::KIND_NOT_SET;
+constexpr std::string_view kMixed = "mixed";
+
+double resident_bytes() {
+  std::uint64_t mapped_pages = 0;
+  std::uint64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return static_cast<double>(resident_pages * ::sysconf(_SC_PAGESIZE));
 }
 
 // The metrics that are a view of the server's status.
@@ -70,6 +72,8 @@ class StatusMetrics : public prometheus::Collectable {
     };
     gauge("pointserve_info", "The server's version and device.")
         .Add({{"version", status.version()}, {"device", status.device()}}, 1);
+    gauge("process_resident_memory_bytes", "The process's memory that is in RAM.")
+        .Add({}, resident_bytes());
     gauge("pointserve_lanes", "Requests that can run at once.").Add({}, status.lanes());
     gauge("pointserve_busy_lanes", "Requests that are running.").Add({}, status.busy_lanes());
     gauge("pointserve_queue_depth", "Requests that wait for a lane.")
@@ -114,6 +118,19 @@ struct HttpServer {
 
 }  // namespace
 
+std::string_view operation_label(const v1::Frame& frame) {
+  const auto& all = frame.operations();
+  const bool alike = !all.empty() && std::ranges::all_of(all, [&](const v1::Operation& operation) {
+    return operation.kind_case() == all[0].kind_case();
+  });
+  if (!alike || all[0].kind_case() == v1::Operation::KIND_NOT_SET) return kMixed;
+  return v1::Operation::descriptor()->FindFieldByNumber(all[0].kind_case())->name();
+}
+
+std::string_view code_label(Code code) {
+  return std::ranges::find(kCodeNames, code, &std::pair<Code, const char*>::first)->second;
+}
+
 struct Metrics::State {
   Family<Counter>& counters(const char* name, const char* help) const {
     return prometheus::BuildCounter().Name(name).Help(help).Register(*registry);
@@ -139,22 +156,26 @@ struct Metrics::State {
   Counter& bounds_exceeded = counters("pointserve_compute_bound_exceeded_total",
                                       "Inferences that took longer than their stated bound.")
                                  .Add({});
-  std::map<int, std::array<Histogram*, kStages.size()>> stages_by_kind;
+  std::map<std::string_view, std::array<Histogram*, kStages.size()>> stages_by_operation;
 };
 
 Metrics::Metrics() : state_(std::make_unique<State>()) {
   Family<Histogram>& family = state_->histograms("pointserve_stage_seconds", "A frame's stages.");
-  const auto add_kind = [&](int kind, const std::string& operation) {
+  const auto add_kind = [&](std::string_view operation) {
     for (std::size_t i = 0; i < kStages.size(); ++i) {
-      state_->stages_by_kind[kind][i] =
-          &family.Add({{"operation", operation}, {"stage", kStages[i].second}}, buckets());
+      state_->stages_by_operation[operation][i] = &family.Add(
+          {{"operation", std::string(operation)}, {"stage", kStages[i].second}}, buckets());
     }
   };
-  add_kind(v1::Operation::KIND_NOT_SET, "mixed");
+  add_kind(kMixed);
   const auto& kinds = *v1::Operation::descriptor()->FindOneofByName("kind");
-  for (int i = 0; i < kinds.field_count(); ++i) {
-    add_kind(kinds.field(i)->number(), kinds.field(i)->name());
-  }
+  for (int i = 0; i < kinds.field_count(); ++i) add_kind(kinds.field(i)->name());
+  prometheus::BuildGauge()
+      .Name("process_start_time_seconds")
+      .Help("When the server started, in Unix time.")
+      .Register(*state_->registry)
+      .Add({})
+      .SetToCurrentTime();
 }
 
 Metrics::~Metrics() = default;
@@ -183,8 +204,8 @@ Metrics::CallRecorder Metrics::call_recorder(const std::string& method) {
   };
 }
 
-void Metrics::record(const v1::Frame& frame, const Stages& stages, const FrameCost& cost) {
-  const auto& histograms = state_->stages_by_kind.at(common_kind(frame));
+void Metrics::record(std::string_view operation, const Stages& stages, const FrameCost& cost) {
+  const auto& histograms = state_->stages_by_operation.at(operation);
   for (std::size_t i = 0; i < kStages.size(); ++i) {
     histograms[i]->Observe((stages.*kStages[i].first).count());
   }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "server/core/clock.hpp"
 #include "server/core/error.hpp"
@@ -23,6 +24,11 @@ struct Stages {
   Seconds gather, queue, upload, compute, reply;
 };
 
+// The kind that all of a frame's operations have, or "mixed". The text lasts as long as the
+// program.
+std::string_view operation_label(const v1::Frame& frame);
+std::string_view code_label(Code code);
+
 // The server's Prometheus metrics. No label holds a client's text. Thread-safe.
 class Metrics {
  public:
@@ -42,7 +48,7 @@ class Metrics {
   Endpoint serve(const std::string& address, std::function<v1::StatusResponse()> status);
 
   CallRecorder call_recorder(const std::string& method);
-  void record(const v1::Frame& frame, const Stages& stages, const FrameCost& cost);
+  void record(std::string_view operation, const Stages& stages, const FrameCost& cost);
   // Once its timing is filled in.
   void record(const v1::FrameResult& result);
   void record(v1::SkipReason reason);

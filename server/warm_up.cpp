@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numbers>
 
 #include "pointserve/v1/local.pb.h"
 #include "pointserve/v1/service.pb.h"
 #include "server/frame/submit.hpp"
 #include "server/log.hpp"
+#include "server/warm/configured.hpp"
+#include "server/warm/samples.hpp"
 
 namespace pointserve::server {
 namespace {
@@ -22,50 +22,11 @@ std::uint32_t scan_points(const gpu::Device& device) {
   return device.is_cuda() ? 120'000 : 16;
 }
 
-template <class T>
-void attach(const std::vector<T>& values, v1::Buffer& buffer, FrameRequest& request) {
-  const auto copy = std::make_shared<const std::vector<T>>(values);
-  buffer.set_attachment(request.attachments.size());
-  request.attachments.emplace_back(std::as_bytes(std::span(*copy)), copy);
-}
-
-// A 64-beam lidar's view of a floor within a round wall. Fields other than x, y and z are zero.
-void add_scan(std::uint32_t points, const std::vector<std::string>& other_fields,
-              v1::CloudSource& source, FrameRequest& request) {
-  v1::PointCloud& cloud = *source.mutable_cloud();
-  std::vector<std::string> names{"x", "y", "z"};
-  for (const std::string& name : other_fields) {
-    const auto is_same = [field = gpu::Field{name}](const auto& other) {
-      return field.is_named(other);
-    };
-    if (std::ranges::none_of(names, is_same)) names.push_back(name);
-  }
-  for (const std::string& name : names) {
-    v1::PointField& field = *cloud.add_fields();
-    field.set_name(name);
-    field.set_type(v1::SCALAR_TYPE_FLOAT32);
-    field.set_offset(cloud.point_step());
-    cloud.set_point_step(cloud.point_step() + sizeof(float));
-  }
-  std::vector<float> values(points * names.size());
-  for (std::uint32_t i = 0; i < points; ++i) {
-    const float azimuth = 2 * std::numbers::pi_v<float> * i / points;
-    const float slope = 0.035F - 0.007F * (i % 64);
-    const float range = slope < -0.06F ? -1.8F / slope : 30;
-    float* point = &values[i * names.size()];
-    point[0] = range * std::cos(azimuth);
-    point[1] = range * std::sin(azimuth);
-    point[2] = range * slope;
-  }
-  cloud.set_width(points);
-  attach(values, *cloud.mutable_buffer(), request);
-}
-
 // A letter for each step: p for pass-through, v for voxel-grid.
 FrameRequest filter_frame(std::uint32_t points, std::string_view steps) {
   FrameRequest request;
   v1::FilterRequest& filter = *request.frame.add_operations()->mutable_filter();
-  add_scan(points, {"intensity"}, *filter.add_inputs()->mutable_cloud(), request);
+  add_scan(points, {"intensity"}, *filter.add_inputs()->mutable_cloud()->mutable_cloud(), request);
   for (const char step : steps) {
     if (step == 'p') filter.add_steps()->mutable_pass_through()->set_field("z");
     if (step == 'v') filter.add_steps()->mutable_voxel_grid()->set_leaf(0.2);
@@ -77,7 +38,7 @@ FrameRequest filter_frame(std::uint32_t points, std::string_view steps) {
 FrameRequest registration_frame(std::uint32_t points) {
   FrameRequest request;
   v1::RegisterRequest& registration = *request.frame.add_operations()->mutable_registration();
-  add_scan(points, {"intensity"}, *registration.mutable_source(), request);
+  add_scan(points, {"intensity"}, *registration.mutable_source()->mutable_cloud(), request);
   *registration.mutable_target() = registration.source();
   return request;
 }
@@ -87,7 +48,7 @@ std::vector<FrameRequest> odometry_frames(std::uint32_t points) {
   std::vector<FrameRequest> frames(2);
   for (FrameRequest& request : frames) {
     v1::OdometryRequest& odometry = *request.frame.add_operations()->mutable_odometry();
-    add_scan(points, {"intensity"}, *odometry.mutable_cloud(), request);
+    add_scan(points, {"intensity"}, *odometry.mutable_cloud()->mutable_cloud(), request);
     odometry.mutable_tracker()->set_name(kTracker);
     odometry.mutable_tracker()->set_epoch(kEpoch);
     if (&request == frames.data()) odometry.mutable_start();
@@ -122,11 +83,9 @@ void add_inference_frames(std::uint32_t points, const std::string& name, const M
     add_matrix(v1::SCALAR_TYPE_FLOAT32, sites.size(), channels,
                std::vector<float>(sites.size() * channels), *voxels.mutable_features(),
                frames.back());
-    if (const auto& voxelization = model.network.voxelization()) {
-      std::vector<std::string> fields;
-      for (const gpu::InputFeature& input : voxelization->features) fields.push_back(input.field);
-      v1::CloudSource& cloud = *add_frame().mutable_cloud();
-      add_scan(size, fields, cloud, frames.back());
+    if (model.network.voxelization()) {
+      v1::PointCloud& cloud = *add_frame().mutable_cloud()->mutable_cloud();
+      add_scan(size, fields_read_by(model), cloud, frames.back());
     }
   }
 }
@@ -183,35 +142,51 @@ std::vector<FrameRequest> usual_frames(const Backend& backend) {
   return frames;
 }
 
-// Limits set too low for a usual request are the operator's choice, and no reason not to start.
-void rehearse(Backend& backend, const Models& models, gpu::Executor& executor,
+// Throws if the frame or any of its operations fails.
+void rehearse(Backend& backend, const Models& models, std::size_t lane,
               const FrameRequest& request) {
-  v1::Outcome outcome;
-  try {
-    Parcel parcel(backend.store);
-    FramePlan plan(request, backend.store, models, backend.orb_pattern, backend.maps,
-                   backend.trackers);
-    plan.run(executor, gpu::Priority::kHigh, parcel);
-    outcome = plan.take_result().results(0).outcome();
-  } catch (...) {
-    outcome.set_message(current_error().what());
+  Parcel parcel(backend.store);
+  FramePlan plan(request, backend.store, models, backend.orb_pattern, backend.maps,
+                 backend.trackers);
+  backend.scheduler.with_lane(
+      lane, [&] { plan.run(*backend.executors[lane], gpu::Priority::kHigh, parcel); });
+  const v1::FrameResult result = plan.take_result();
+  for (const v1::OperationResult& operation : result.results()) {
+    const auto code = static_cast<Code>(operation.outcome().code());
+    if (code != Code::kOk) throw Error(code, operation.outcome().message());
   }
-  if (!outcome.message().empty()) log::warn("a warm-up request failed: " + outcome.message());
 }
 
 // The first round has the graphs built; the second gives each its first, slower, launch. Lane 0 is
 // the last to be given back, and so the first to serve.
-void rehearse_on_every_lane(Backend& backend, const Models& models,
-                            const std::vector<FrameRequest>& frames) {
+void on_every_lane(Backend& backend, const std::function<void(std::size_t lane)>& work) {
   for (int round = 0; round < (backend.device->is_cuda() ? 2 : 1); ++round) {
-    for (std::size_t lane = backend.executors.size(); lane-- > 0;) {
-      for (const FrameRequest& frame : frames) {
-        backend.scheduler.with_lane(
-            lane, [&] { rehearse(backend, models, *backend.executors[lane], frame); });
-      }
-    }
+    for (std::size_t lane = backend.executors.size(); lane-- > 0;) work(lane);
     backend.device->wait_for_graphs();
   }
+}
+
+// Limits set too low for a usual request are the operator's choice, and no reason not to start.
+void rehearse_usual(Backend& backend, const Models& models,
+                    const std::vector<FrameRequest>& frames) {
+  on_every_lane(backend, [&](std::size_t lane) {
+    for (const FrameRequest& frame : frames) {
+      try {
+        rehearse(backend, models, lane, frame);
+      } catch (...) {
+        log::warn(fmt::format("a warm-up request failed: {}", current_error().what()));
+      }
+    }
+  });
+}
+
+void rehearse_configured(Backend& backend, const WarmUp& wanted) {
+  within(wanted.origin, [&] {
+    const auto frames = frames_of(wanted, backend.models, scan_points(*backend.device));
+    on_every_lane(backend, [&](std::size_t lane) {
+      for (const FrameRequest& frame : frames) rehearse(backend, backend.models, lane, frame);
+    });
+  });
 }
 
 // Protobuf and the codec build their tables for a message at its first use.
@@ -225,12 +200,13 @@ void warm_codec() {
 void warm_up(Backend& backend) {
   warm_codec<v1::LocalRequest, v1::LocalResponse, v1::StreamRequest, v1::StreamResponse,
              v1::RunRequest, v1::RunResponse>();
-  rehearse_on_every_lane(backend, backend.models, usual_frames(backend));
+  rehearse_usual(backend, backend.models, usual_frames(backend));
   backend.trackers.release(kTracker, kEpoch);
+  for (const auto& wanted : backend.config.warm_ups) rehearse_configured(backend, *wanted);
 }
 
 void warm_up(Backend& backend, const Models& models) {
-  rehearse_on_every_lane(backend, models, inference_frames(backend, models));
+  rehearse_usual(backend, models, inference_frames(backend, models));
 }
 
 }  // namespace pointserve::server

@@ -12,6 +12,11 @@ const Error& overdue() {
 
 }  // namespace
 
+const Error& shutting_down() {
+  static const Error error(Code::kUnavailable, "the server is shutting down");
+  return error;
+}
+
 Scheduler::Scheduler(std::size_t lanes, const QueueLimits& limits)
     : lanes_(lanes), limits_(limits) {
   for (std::size_t lane = lanes; lane-- > 0;) free_lanes_.push_back(lane);
@@ -21,7 +26,7 @@ Scheduler::Scheduler(std::size_t lanes, const QueueLimits& limits)
 }
 
 Scheduler::~Scheduler() {
-  close({Code::kUnavailable, "the server is shutting down"});
+  close(shutting_down());
   wait_until_idle();
 }
 
@@ -44,7 +49,7 @@ std::optional<Scheduler::Turn> Scheduler::admit(const std::shared_ptr<Job>& job)
 void Scheduler::run(const Turn& turn) {
   const bool in_time = Clock::now() <= turn.job->deadline;
   if (in_time) turn.job->run(turn.lane);
-  release(turn.lane);
+  release(turn.lane, turn.job.get());
   in_time ? turn.job->finish() : turn.job->dismiss(overdue());
 }
 
@@ -81,11 +86,13 @@ void Scheduler::dismiss_overdue(Clock::time_point now) {
   dismiss_if([now](const Job& job) { return job.deadline < now; }, overdue());
 }
 
+void Scheduler::refuse_new(const Error& reason) {
+  const std::scoped_lock lock(mutex_);
+  if (!closed_) closed_ = reason;
+}
+
 void Scheduler::close(const Error& reason) {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (!closed_) closed_ = reason;
-  }
+  refuse_new(reason);
   dismiss_if([](const Job&) { return true; }, reason);
 }
 
@@ -118,20 +125,24 @@ bool Scheduler::has_lane_for(const Job& job) const {
 }
 
 Scheduler::Turn Scheduler::start(std::shared_ptr<Job> job) {
+  if (!job->high_priority) ++low_running_;
+  overtakers_ = low_running_ == 0 && !low_.jobs.empty() ? overtakers_ + 1 : 0;
   Turn turn{std::move(job), free_lanes_.back()};
   free_lanes_.pop_back();
   return turn;
 }
 
-void Scheduler::release(std::size_t lane) {
+void Scheduler::release(std::size_t lane, const Job* job) {
   const std::scoped_lock lock(mutex_);
+  if (job != nullptr && !job->high_priority) --low_running_;
   if (claimed_ == lane) {
     claimed_.reset();
     return claim_met_.notify_one();
   }
   free_lanes_.push_back(lane);
-  Queue& queue = high_.jobs.empty() ? low_ : high_;
-  if (!queue.jobs.empty() && has_lane_for(*queue.jobs.front())) {
+  const bool low_is_starved = overtakers_ >= kMostOvertakers && !low_.jobs.empty();
+  Queue& queue = low_is_starved || high_.jobs.empty() ? low_ : high_;
+  if (low_is_starved || (!queue.jobs.empty() && has_lane_for(*queue.jobs.front()))) {
     queue.bytes -= queue.jobs.front()->bytes;
     ready_.push_back(start(std::move(queue.jobs.front())));
     queue.jobs.pop_front();

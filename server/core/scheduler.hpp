@@ -15,6 +15,9 @@
 
 namespace pointserve::server {
 
+// Why a server that is stopping takes no more work.
+const Error& shutting_down();
+
 // Work that needs a lane. It gets either run() and then finish(), or dismiss(), with no lock held.
 class Job {
  public:
@@ -36,6 +39,9 @@ class Job {
 // arrival. Thread-safe.
 class Scheduler {
  public:
+  // Once this many jobs have gone ahead while none of low priority ran, one of those has its turn.
+  static constexpr std::size_t kMostOvertakers = 64;
+
   // A job and the lane that is held for it. It must be passed to run() or hand_over().
   struct Turn {
     std::shared_ptr<Job> job;
@@ -63,7 +69,9 @@ class Scheduler {
   // Dismisses the job if it is still queued.
   void withdraw(const std::weak_ptr<Job>& job, const Error& reason);
   void dismiss_overdue(Clock::time_point now);
-  // Dismisses the queued jobs and all later ones. The first reason given stands.
+  // Dismisses all later jobs. The first reason given stands.
+  void refuse_new(const Error& reason);
+  // The same, and dismisses the queued ones too.
   void close(const Error& reason);
   void wait_until_idle();
 
@@ -78,7 +86,7 @@ class Scheduler {
   std::optional<Error> refusal(const Queue& queue, const Job& job) const;
   bool has_lane_for(const Job& job) const;
   Turn start(std::shared_ptr<Job> job);
-  void release(std::size_t lane);
+  void release(std::size_t lane, const Job* job = nullptr);
   void dismiss_if(const std::function<bool(const Job&)>& unwanted, const Error& reason);
   void work(const std::stop_token& stop);
 
@@ -90,6 +98,8 @@ class Scheduler {
   std::vector<std::size_t> free_lanes_;
   Queue high_;
   Queue low_;
+  std::size_t low_running_ = 0;
+  std::size_t overtakers_ = 0;
   std::deque<Turn> ready_;
   std::optional<Error> closed_;
   std::optional<std::size_t> claimed_;  // The busy lane that with_lane() waits for.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "server/frame/frame_record.hpp"
+
 namespace pointserve::server {
 namespace {
 
@@ -14,17 +16,13 @@ void require_within(std::uint64_t amount, const char* unit, const Limit& limit) 
                           amount, unit, limit.value, limit.flag));
 }
 
-double milliseconds(Seconds time) {
-  return time.count() * 1e3;
-}
-
 class FrameJob final : public Job {
  public:
-  FrameJob(Backend& backend, Clock::time_point arrival, Respond respond)
+  FrameJob(Backend& backend, FrameRecord record, Respond respond)
       : backend_(backend),
         respond_(std::move(respond)),
         answer_(backend.store),
-        arrival_(arrival) {}
+        record_(std::move(record)) {}
 
   // False if the answer is known already.
   bool prepare(FrameRequest request) {
@@ -39,7 +37,7 @@ class FrameJob final : public Job {
       high_priority = priority == v1::PRIORITY_UNSPECIFIED
                           ? input_bytes() <= config.high_priority_bytes.value
                           : priority == v1::PRIORITY_HIGH;
-      admitted_ = Clock::now();
+      record_.was_admitted(input_bytes());
       return plan_->needs_lane();
     } catch (...) {
       answer_.error = backend_.on_exception();
@@ -50,25 +48,24 @@ class FrameJob final : public Job {
   std::uint64_t input_bytes() const { return plan_->input_bytes(); }
 
   void run(std::size_t lane) noexcept override {
-    started_ = Clock::now();
+    record_.took(lane);
+    std::optional<FrameCost> cost;
     try {
-      cost_ =
-          plan_->run(*backend_.executors[lane],
-                     high_priority ? gpu::Priority::kHigh : gpu::Priority::kLow, answer_.parcel);
+      cost = plan_->run(*backend_.executors[lane],
+                        high_priority ? gpu::Priority::kHigh : gpu::Priority::kLow, answer_.parcel);
       answer_.parcel.charge(backend_.replies, plan_->request().caller.name);
     } catch (...) {
       answer_.error = backend_.on_exception();
     }
+    record_.left(lane, cost);
   }
 
   void finish() noexcept override {
-    if (!answer_.error) {
+    if (answer_.error) {
+      record_.failed(*answer_.error);
+    } else {
       answer_.result = plan_->take_result();
-      v1::Execution& execution = *answer_.result.mutable_execution();
-      execution.set_device(backend_.device_name);
-      execution.set_instance_id(backend_.instance_id);
-      if (cost_) record_timing(*cost_, *execution.mutable_timing());
-      backend_.metrics.record(answer_.result);
+      record_.answered(answer_.result);
     }
     // Once the client has its answer, nothing of the frame may still count against it.
     plan_.reset();
@@ -81,34 +78,11 @@ class FrameJob final : public Job {
   }
 
  private:
-  // The server's clock runs from the bytes being in staged or shared memory, and while queued.
-  // Shared bytes are there on arrival, so for them decoding and checking count too.
-  void record_timing(const FrameCost& cost, v1::Timing& timing) const {
-    const Seconds queue = started_ - admitted_;
-    Seconds gather{};
-    if (cost.gathered) gather = *cost.gathered - arrival_ - queue;
-    const Stages stages{.gather = gather,
-                        .queue = queue,
-                        .upload = cost.upload,
-                        .compute = cost.compute,
-                        .reply = Clock::now() - cost.finished};
-    timing.set_server_ms(milliseconds(cost.finished - arrival_ - stages.gather));
-    timing.set_gather_ms(milliseconds(stages.gather));
-    timing.set_queue_ms(milliseconds(stages.queue));
-    timing.set_upload_ms(milliseconds(stages.upload));
-    timing.set_compute_ms(milliseconds(stages.compute));
-    backend_.metrics.record(plan_->request().frame, stages, cost);
-  }
-
   Backend& backend_;
   Respond respond_;
   std::optional<FramePlan> plan_;
   Answer answer_;
-
-  Clock::time_point arrival_;
-  Clock::time_point admitted_;
-  Clock::time_point started_;
-  std::optional<FrameCost> cost_;
+  FrameRecord record_;
 };
 
 }  // namespace
@@ -121,7 +95,8 @@ wire::Attachments decode_request(const Backend& backend, const wire::Rope& bytes
 
 Submission submit(Backend& backend, FrameRequest request, Clock::time_point arrival,
                   Clock::time_point deadline, Respond respond) {
-  const auto job = std::make_shared<FrameJob>(backend, arrival, std::move(respond));
+  const auto job = std::make_shared<FrameJob>(backend, FrameRecord(backend, request, arrival),
+                                              std::move(respond));
   job->deadline = deadline;
   if (!job->prepare(std::move(request))) {
     job->finish();

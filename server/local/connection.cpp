@@ -32,6 +32,7 @@ class Connection {
 
   void serve() {
     while (const std::optional<wire::Rope> message = receive()) {
+      const Drain::Hold hold(backend_.drain);
       try {
         handle(*message, Clock::now());
       } catch (const std::system_error&) {

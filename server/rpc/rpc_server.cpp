@@ -70,7 +70,11 @@ RpcServer::RpcServer(Backend& backend)
 }
 
 RpcServer::~RpcServer() {
-  server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+  close(kShutdownGrace);
+}
+
+void RpcServer::close(Seconds grace) {
+  server_->Shutdown(std::chrono::system_clock::now() + std::chrono::ceil<Clock::duration>(grace));
 }
 
 void RpcServer::keep_awake() {

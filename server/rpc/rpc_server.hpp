@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "server/core/clock.hpp"
+
 namespace grpc {
 class Channel;
 class Server;
@@ -31,6 +33,9 @@ class RpcServer {
 
   // Health checks answer NOT_SERVING from now on.
   void report_not_serving();
+
+  // Stops listening, and asks the clients to leave. Those that have not after `grace` are cut off.
+  void close(Seconds grace);
 
  private:
   std::vector<std::string> addresses_;

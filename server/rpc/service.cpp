@@ -30,8 +30,9 @@ using RawService = Layered<
     Generated::WithRawCallbackMethod_Register, Generated::WithRawCallbackMethod_Infer,
     Generated::WithRawCallbackMethod_DetectFeatures, Generated::WithRawCallbackMethod_MatchFeatures,
     Generated::WithRawCallbackMethod_Release, Generated::WithRawCallbackMethod_Status,
-    Generated::WithRawCallbackMethod_LoadMap, Generated::WithRawCallbackMethod_UnloadMap,
-    Generated::WithRawCallbackMethod_LoadModel, Generated::WithRawCallbackMethod_UnloadModel>::Type;
+    Generated::WithRawCallbackMethod_ListSlowRequests, Generated::WithRawCallbackMethod_LoadMap,
+    Generated::WithRawCallbackMethod_UnloadMap, Generated::WithRawCallbackMethod_LoadModel,
+    Generated::WithRawCallbackMethod_UnloadModel>::Type;
 
 void run_frame(UnaryCall& call) {
   v1::RunRequest request;
@@ -168,6 +169,14 @@ class Service final : public RawService {
     });
   }
 
+  Reactor* ListSlowRequests(Call* context, const Bytes* in, Bytes* out) override {
+    return unary(slow_, context, in, out)->handle([this](UnaryCall& call) {
+      v1::ListSlowRequestsRequest request;
+      call.decode(request);
+      call.reply(backend_.slow_requests.list(request, Clock::now()));
+    });
+  }
+
   Reactor* LoadMap(Call* context, const Bytes* in, Bytes* out) override {
     return slowly(unary(load_map_, context, in, out), load_map);
   }
@@ -208,6 +217,7 @@ class Service final : public RawService {
   const Metrics::CallRecorder match_ = backend_.metrics.call_recorder("MatchFeatures");
   const Metrics::CallRecorder release_ = backend_.metrics.call_recorder("Release");
   const Metrics::CallRecorder status_ = backend_.metrics.call_recorder("Status");
+  const Metrics::CallRecorder slow_ = backend_.metrics.call_recorder("ListSlowRequests");
   const Metrics::CallRecorder load_map_ = backend_.metrics.call_recorder("LoadMap");
   const Metrics::CallRecorder unload_map_ = backend_.metrics.call_recorder("UnloadMap");
   const Metrics::CallRecorder load_model_ = backend_.metrics.call_recorder("LoadModel");

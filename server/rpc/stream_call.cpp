@@ -53,6 +53,11 @@ class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::
         deadline_(deadline) {}
 
   void start() {
+    on_drain_.emplace(backend_.drain.begun(), [this] {
+      const std::scoped_lock lock(mutex_);
+      draining_ = true;
+      advance();
+    });
     const std::scoped_lock lock(mutex_);
     self_ = shared_from_this();
     advance();
@@ -188,20 +193,25 @@ class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::
   // Starts whatever can be started. The mutex is held; gRPC runs no reaction from within these.
   void advance() {
     if (finished_) return;
-    if (!broken_ && !closed_ && !reading_ && has_room()) {
+    if (!broken_ && !closed_ && !draining_ && !reading_ && has_room()) {
       reading_ = true;
       StartRead(&incoming_);
     }
     if (writing_) return;
-    if (broken_ || (closed_ && slots_.empty())) {
+    if (broken_ || ((closed_ || draining_) && slots_.empty())) {
       finished_ = true;
-      const grpc::Status status = broken_ ? to_status(cancellation(deadline_)) : grpc::Status::OK;
+      const grpc::Status status = final_status();
       recorder_(static_cast<Code>(status.error_code()), Clock::now() - opened_);
       Finish(status);
     } else if (!slots_.empty() && slots_.front()->reply) {
       writing_ = true;
       StartWrite(&*slots_.front()->reply);
     }
+  }
+
+  grpc::Status final_status() const {
+    if (broken_) return to_status(cancellation(deadline_));
+    return closed_ ? grpc::Status::OK : to_status(shutting_down());
   }
 
   static const Error& superseded() {
@@ -211,6 +221,7 @@ class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::
 
   Dispatcher& dispatcher_;
   Backend& backend_;
+  const Drain::Hold hold_{backend_.drain};
   const Metrics::CallRecorder& recorder_;
   const Caller caller_;
   const Clock::time_point opened_ = Clock::now();
@@ -225,9 +236,12 @@ class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::
   std::deque<std::shared_ptr<Slot>> slots_;
   bool reading_ = false;
   bool writing_ = false;
-  bool closed_ = false;  // The client will send no more.
-  bool broken_ = false;  // The client will read no more.
+  bool closed_ = false;    // The client will send no more.
+  bool broken_ = false;    // The client will read no more.
+  bool draining_ = false;  // The server will read no more.
   bool finished_ = false;
+  // Last, so that it cannot run on a call that is half destroyed.
+  std::optional<std::stop_callback<std::function<void()>>> on_drain_;
 };
 
 }  // namespace

@@ -33,6 +33,7 @@ class UnaryCall final : public grpc::ServerUnaryReactor {
   const Clock::time_point arrival_ = Clock::now();
   Dispatcher& dispatcher_;
   Backend& backend_;
+  const Drain::Hold hold_{backend_.drain};
   const Metrics::CallRecorder& recorder_;
   grpc::CallbackServerContext& context_;
   const Clock::time_point deadline_;

@@ -7,6 +7,15 @@ pointserve_test(serving_test
           resident_test.cpp shared_memory_test.cpp stream_test.cpp tracking_test.cpp
   LIBRARIES test_server nlohmann_json::nlohmann_json)
 add_dependencies(serving_test pointserve sensor-example)
+pointserve_test(operating_test
+  SOURCES life_cycle_test.cpp
+  LIBRARIES test_server nlohmann_json::nlohmann_json)
+if(POINTSERVE_HAS_CUDA)
+  add_executable(poisonable-server poison.cu ${PROJECT_SOURCE_DIR}/server/main.cpp)
+  target_link_libraries(poisonable-server PRIVATE pointserve_server pointserve_allocator
+                                                  nlohmann_json::nlohmann_json)
+  add_dependencies(operating_test poisonable-server)
+endif()
 pointserve_test(features_e2e_test
   SOURCES cli_fixture.cpp constant_memory_test.cpp features_test.cpp
   LIBRARIES test_server nlohmann_json::nlohmann_json)

@@ -76,6 +76,20 @@ TEST(Scheduler, LowPriorityLeavesTheLastLaneFree) {
   EXPECT_EQ(waiting->outcome(), Code::kOk);
 }
 
+TEST(Scheduler, LowPriorityGetsALaneHoweverBusyHighPriorityKeepsThem) {
+  Scheduler scheduler(2, kLimits);
+  const auto held = scheduler.admit(job());
+  const auto patient = job(false);
+  EXPECT_FALSE(scheduler.admit(patient));
+  for (std::size_t i = 0; i < Scheduler::kMostOvertakers; ++i) {
+    EXPECT_EQ(scheduler.load().queued, 1);
+    scheduler.run(scheduler.admit(job()).value());
+  }
+  EXPECT_EQ(scheduler.load().queued, 0);
+  scheduler.run(*held);
+  EXPECT_EQ(patient->outcome(), Code::kOk);
+}
+
 // Its one lane is held until release().
 class BusyScheduler : public testing::Test {
  protected:
@@ -136,6 +150,14 @@ TEST_F(BusyScheduler, AnOverdueJobNeverRuns) {
   late->work = [](std::size_t) { ADD_FAILURE(); };
   release();
   EXPECT_EQ(late->outcome(), Code::kDeadlineExceeded);
+}
+
+TEST_F(BusyScheduler, RefusingNewJobsLetsTheQueuedOnesRun) {
+  const auto queued = offer(job());
+  scheduler_.refuse_new(shutting_down());
+  EXPECT_EQ(offer(job())->outcome(), Code::kUnavailable);
+  release();
+  EXPECT_EQ(queued->outcome(), Code::kOk);
 }
 
 TEST_F(BusyScheduler, ClosingDismissesQueuedAndLaterJobs) {
