@@ -3,4 +3,4 @@ add_library(pointserve_io
   image_file.cpp scalar.cpp text.cpp)
 target_link_libraries(pointserve_io
   PUBLIC pointserve_proto fmt::fmt
-  PRIVATE FastFloat::fast_float PkgConfig::lzf PkgConfig::image_codecs)
+  PRIVATE FastFloat::fast_float PkgConfig::lzf PkgConfig::jpeg PNG::PNG)

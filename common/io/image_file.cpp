@@ -1,12 +1,12 @@
 #include "common/io/image_file.hpp"
 
-#include <spng.h>
+#include <png.h>
 #include <turbojpeg.h>
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 #include <memory>
+#include <vector>
 
 #include "common/io/error.hpp"
 #include "common/io/file.hpp"
@@ -35,27 +35,55 @@ v1::Image blank_image(uint32_t width, uint32_t height, v1::ImageEncoding encodin
   return image;
 }
 
-using PngCodec = std::unique_ptr<spng_ctx, decltype(&spng_ctx_free)>;
-
-void check_png(int status) {
-  if (status != 0) fail("bad PNG: {}", spng_strerror(status));
+// libpng's error handler must not return. The exception passes through its C frames, which hold
+// nothing that the two structs below do not free.
+[[noreturn]] void on_png_error(png_structp, const char* message) {
+  fail("bad PNG: {}", message);
 }
+void on_png_warning(png_structp, const char*) {}
+
+struct PngReader {
+  png_structp png =
+      png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, on_png_error, on_png_warning);
+  png_infop info = png_create_info_struct(png);
+  ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
+};
+
+struct PngWriter {
+  png_structp png =
+      png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, on_png_error, on_png_warning);
+  png_infop info = png_create_info_struct(png);
+  ~PngWriter() { png_destroy_write_struct(&png, &info); }
+};
 
 v1::Image parse_png(std::string_view file) {
-  const PngCodec codec(spng_ctx_new(0), spng_ctx_free);
-  check_png(spng_set_png_buffer(codec.get(), file.data(), file.size()));
-  spng_ihdr header{};
-  check_png(spng_get_ihdr(codec.get(), &header));
+  const PngReader reader;
+  png_set_read_fn(reader.png, &file, [](png_structp png, png_bytep out, size_t size) {
+    auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(png));
+    if (rest.size() < size) png_error(png, "it is cut short");
+    rest.remove_prefix(rest.copy(reinterpret_cast<char*>(out), size));
+  });
+  // Skips text and colour profiles, which may inflate to any size.
+  png_set_keep_unknown_chunks(reader.png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+  png_read_info(reader.png, reader.info);
 
-  const bool grey = header.color_type == SPNG_COLOR_TYPE_GRAYSCALE;
-  const bool deep = grey && header.bit_depth == 16;
-  v1::Image image = blank_image(header.width, header.height,
+  const bool grey = png_get_color_type(reader.png, reader.info) == PNG_COLOR_TYPE_GRAY;
+  const bool deep = grey && png_get_bit_depth(reader.png, reader.info) == 16;
+  v1::Image image = blank_image(png_get_image_width(reader.png, reader.info),
+                                png_get_image_height(reader.png, reader.info),
                                 deep   ? v1::IMAGE_ENCODING_MONO16
                                 : grey ? v1::IMAGE_ENCODING_MONO8
                                        : v1::IMAGE_ENCODING_RGB8);
-  std::string& pixels = *image.mutable_buffer()->mutable_data();
-  const spng_format format = deep ? SPNG_FMT_PNG : grey ? SPNG_FMT_G8 : SPNG_FMT_RGB8;
-  check_png(spng_decode_image(codec.get(), pixels.data(), pixels.size(), format, 0));
+  png_set_expand(reader.png);
+  png_set_strip_alpha(reader.png);
+  deep ? png_set_swap(reader.png) : png_set_strip_16(reader.png);
+  if (!grey) png_set_gray_to_rgb(reader.png);
+
+  auto* pixels = reinterpret_cast<png_bytep>(image.mutable_buffer()->mutable_data()->data());
+  const size_t row_bytes = pixel_bytes(image.encoding()) * image.width();
+  std::vector<png_bytep> rows(image.height());
+  for (size_t row = 0; row < rows.size(); ++row) rows[row] = pixels + row * row_bytes;
+  png_read_image(reader.png, rows.data());
   return image;
 }
 
@@ -137,22 +165,28 @@ v1::Image read_image(const std::filesystem::path& path) {
 
 std::string serialize_png(const v1::Image& image) {
   const size_t bytes = pixel_bytes(image.encoding());
-  spng_ihdr header{.width = image.width(), .height = image.height()};
-  header.bit_depth = bytes == 2 ? 16 : 8;
-  header.color_type = bytes == 3 ? SPNG_COLOR_TYPE_TRUECOLOR : SPNG_COLOR_TYPE_GRAYSCALE;
-
-  const PngCodec codec(spng_ctx_new(SPNG_CTX_ENCODER), spng_ctx_free);
-  check_png(spng_set_option(codec.get(), SPNG_ENCODE_TO_BUFFER, 1));
-  check_png(spng_set_ihdr(codec.get(), &header));
+  const size_t row_bytes = bytes * image.width();
   const std::string& pixels = image.buffer().data();
-  check_png(spng_encode_image(codec.get(), pixels.data(), pixels.size(), SPNG_FMT_PNG,
-                              SPNG_ENCODE_FINALIZE));
-  size_t size = 0;
-  int status = 0;
-  const std::unique_ptr<void, decltype(&std::free)> file(
-      spng_get_png_buffer(codec.get(), &size, &status), std::free);
-  check_png(status);
-  return {static_cast<const char*>(file.get()), size};
+  if (pixels.size() != row_bytes * image.height()) {
+    fail("{} bytes do not make a {}x{} image", pixels.size(), image.width(), image.height());
+  }
+
+  std::string file;
+  const PngWriter writer;
+  const auto append = [](png_structp png, png_bytep data, size_t size) {
+    static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<char*>(data), size);
+  };
+  png_set_write_fn(writer.png, &file, append, [](png_structp) {});
+  png_set_IHDR(writer.png, writer.info, image.width(), image.height(), bytes == 2 ? 16 : 8,
+               bytes == 3 ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE,
+               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  png_write_info(writer.png, writer.info);
+  png_set_swap(writer.png);
+  for (size_t at = 0; at < pixels.size(); at += row_bytes) {
+    png_write_row(writer.png, reinterpret_cast<png_const_bytep>(&pixels[at]));
+  }
+  png_write_end(writer.png, nullptr);
+  return file;
 }
 
 }  // namespace pointserve::io
