@@ -15,6 +15,8 @@ add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(bench)
 
+include(cmake/Install.cmake)
+
 if(POINTSERVE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -26,13 +26,29 @@ if(POINTSERVE_SANITIZE)
   add_link_options(-fsanitize=${POINTSERVE_SANITIZE})
 endif()
 
+# Code for 8.0 also runs on 8.6 and 8.9. The driver compiles 9.0's PTX for any later GPU not listed.
+function(pointserve_default_architectures result)
+  set(list 75-real 80-real 90)
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+    list(APPEND list 120-real)  # GeForce RTX 50 and RTX PRO Blackwell
+  endif()
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    list(APPEND list 87-real)  # Jetson Orin
+    if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13.0)
+      list(APPEND list 110-real)  # Jetson Thor
+    endif()
+  endif()
+  set(${result} ${list} PARENT_SCOPE)
+endfunction()
+
 set(POINTSERVE_HAS_CUDA OFF)
 if(POINTSERVE_CUDA AND NOT POINTSERVE_SANITIZE)
   find_package(CUDAToolkit 12.6 QUIET)
   if(CUDAToolkit_FOUND)
     set(POINTSERVE_HAS_CUDA ON)
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
-    set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;87-real;90" CACHE STRING "GPUs to compile for")
+    pointserve_default_architectures(architectures)
+    set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "GPUs to compile for")
     set(CMAKE_CUDA_STANDARD 20)
     enable_language(CUDA)
     set(CMAKE_CUDA_EXTENSIONS OFF)

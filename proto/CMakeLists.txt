@@ -16,7 +16,7 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
 add_library(pointserve_proto ${message_sources})
-target_include_directories(pointserve_proto SYSTEM PUBLIC ${out})
+target_include_directories(pointserve_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
 target_link_libraries(pointserve_proto PUBLIC protobuf::libprotobuf)
 
 add_library(pointserve_service ${service}.cc)

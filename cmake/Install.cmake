@@ -1,0 +1,31 @@
+# Three components: `programs`, `library` (the client's, with its CMake package) and `deploy`.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# Libraries from outside the system, such as conda's, must still be found after installing.
+set_target_properties(pointserve pointserve-server PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS pointserve pointserve-server COMPONENT programs)
+
+set(headers ${CMAKE_INSTALL_INCLUDEDIR}/pointserve)
+foreach(name allocator client io proto wire)
+  # Position-independent, because ROS 2 components and other plugins are shared libraries.
+  set_target_properties(pointserve_${name} PROPERTIES EXPORT_NAME ${name}
+                                                      POSITION_INDEPENDENT_CODE ON)
+  target_compile_features(pointserve_${name} INTERFACE cxx_std_20)
+  install(TARGETS pointserve_${name} EXPORT pointserve COMPONENT library
+          INCLUDES DESTINATION ${headers})
+endforeach()
+install(DIRECTORY client/lib DESTINATION ${headers}/client COMPONENT library
+        FILES_MATCHING PATTERN *.hpp)
+install(DIRECTORY common ${PROJECT_BINARY_DIR}/proto/pointserve DESTINATION ${headers}
+        COMPONENT library FILES_MATCHING PATTERN *.hpp PATTERN *.pb.h
+        PATTERN CMakeFiles EXCLUDE PATTERN *.grpc.pb.h EXCLUDE PATTERN safetensors.hpp EXCLUDE)
+install(DIRECTORY proto/pointserve DESTINATION ${headers} COMPONENT library)
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/pointserve)
+install(EXPORT pointserve FILE pointserve-targets.cmake NAMESPACE pointserve::
+        DESTINATION ${package} COMPONENT library)
+write_basic_package_version_file(pointserve-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/pointserve-config.cmake cmake/ClientDependencies.cmake
+              ${PROJECT_BINARY_DIR}/pointserve-config-version.cmake
+        DESTINATION ${package} COMPONENT library)
