@@ -1,4 +1,5 @@
 add_subdirectory(sim)
+add_subdirectory(plot)
 add_subdirectory(lib)
 add_subdirectory(cli)
 add_subdirectory(examples)

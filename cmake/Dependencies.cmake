@@ -9,6 +9,9 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+# Not by pkg-config, which would demand the headers of X11 too.
+find_path(CAIRO_INCLUDE cairo.h PATH_SUFFIXES cairo REQUIRED)
+find_library(CAIRO cairo REQUIRED)
 
 # For tests and benchmarks, if present. Debian's packages of single modules have no CMake files.
 add_library(opencv_peer INTERFACE)

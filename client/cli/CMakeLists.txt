@@ -8,10 +8,12 @@ set_source_files_properties(descriptors.cpp PROPERTIES
 add_library(pointserve_cli
   descriptors.cpp message_options.cpp report.cpp request_commands.cpp requests.cpp session.cpp
   feature_requests.cpp tool_commands.cpp
+  help.cpp misuse.cpp pictures.cpp plot_command.cpp spelling.cpp
   input_file.cpp tracking.cpp tracking_commands.cpp
   bench/command.cpp bench/load.cpp bench/sensor.cpp bench/summary.cpp)
 target_link_libraries(pointserve_cli PUBLIC
-  pointserve_client pointserve_presets pointserve_sim CLI11::CLI11 nlohmann_json::nlohmann_json)
+  pointserve_client pointserve_plot
+  pointserve_presets pointserve_sim CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(pointserve main.cpp)
 target_compile_definitions(pointserve PRIVATE POINTSERVE_VERSION="${PROJECT_VERSION}")

@@ -46,13 +46,13 @@ std::string to_csv(const v1::DetectFeaturesResponse& features) {
   return csv;
 }
 
-std::string to_csv(const v1::Tensor& matches, const v1::Tensor& query, const v1::Tensor& train) {
+std::string to_csv(const std::vector<plot::Match>& matches, const v1::Tensor& query,
+                   const v1::Tensor& train) {
   std::string csv = "x1,y1,x2,y2,distance\n";
-  for (size_t i = 0; i < rows_of(matches); ++i) {
-    const auto match = row_of<uint32_t>(matches, i, kMatchColumns);
-    const auto from = row_of<float>(query, match[0], kOrbColumns);
-    const auto to = row_of<float>(train, match[1], kOrbColumns);
-    csv += fmt::format("{},{},{},{},{}\n", from[0], from[1], to[0], to[1], match[2]);
+  for (const plot::Match& match : matches) {
+    const auto from = row_of<float>(query, match.query, kOrbColumns);
+    const auto to = row_of<float>(train, match.train, kOrbColumns);
+    csv += fmt::format("{},{},{},{},{}\n", from[0], from[1], to[0], to[1], match.distance);
   }
   return csv;
 }
@@ -97,13 +97,32 @@ Request build_request(const MatchArguments& arguments, const GlobalOptions& /*op
   request.finish = [output = arguments.output](const v1::FrameResult& result) {
     const v1::Tensor& query = result.results(0).detect().keypoints();
     const v1::Tensor& train = result.results(1).detect().keypoints();
-    const v1::Tensor& matches = result.results(2).match().matches();
+    const std::vector<plot::Match> matches = read_matches(result.results(2).match());
     if (!output.empty()) io::write_file(output, to_csv(matches, query, train));
     return Report{{"query_keypoints", rows_of(query)},
                   {"train_keypoints", rows_of(train)},
-                  {"matches", rows_of(matches)}};
+                  {"matches", matches.size()}};
   };
   return request;
+}
+
+std::vector<plot::Spot> keypoint_positions(const v1::DetectFeaturesResponse& features) {
+  const size_t columns = features.has_descriptors() ? kOrbColumns : kFastColumns;
+  std::vector<plot::Spot> positions;
+  for (size_t i = 0; i < rows_of(features.keypoints()); ++i) {
+    const auto keypoint = row_of<float>(features.keypoints(), i, columns);
+    positions.push_back({keypoint[0], keypoint[1]});
+  }
+  return positions;
+}
+
+std::vector<plot::Match> read_matches(const v1::MatchFeaturesResponse& response) {
+  std::vector<plot::Match> matches;
+  for (size_t i = 0; i < rows_of(response.matches()); ++i) {
+    const auto match = row_of<uint32_t>(response.matches(), i, kMatchColumns);
+    matches.push_back({match[0], match[1], match[2]});
+  }
+  return matches;
 }
 
 }  // namespace pointserve::cli

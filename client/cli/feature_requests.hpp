@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/cli/requests.hpp"
+#include "client/plot/keypoints.hpp"
 
 namespace pointserve::cli {
 
@@ -21,5 +22,8 @@ struct MatchArguments {
 
 Request build_request(const FeaturesArguments& arguments, const GlobalOptions& options);
 Request build_request(const MatchArguments& arguments, const GlobalOptions& options);
+
+std::vector<plot::Spot> keypoint_positions(const v1::DetectFeaturesResponse& features);
+std::vector<plot::Match> read_matches(const v1::MatchFeaturesResponse& response);
 
 }  // namespace pointserve::cli

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/descriptors.hpp"
+#include "client/cli/help.hpp"
 #include "common/io/matrix.hpp"
 #include "common/io/text.hpp"
 
@@ -20,6 +21,21 @@ std::string without_leading_zeros(std::string number) {
          std::isdigit(static_cast<unsigned char>(number[1])) != 0)
     number.erase(0, 1);
   return number;
+}
+
+// Empty if the text is a number of that kind.
+template <typename T>
+std::string number_error(const std::string& text) {
+  const std::optional<double> number = io::parse_double(text);
+  if constexpr (std::is_integral_v<T>) {
+    const bool fits = number && *number == std::trunc(*number) &&
+                      *number >= static_cast<double>(std::numeric_limits<T>::min()) &&
+                      *number <= static_cast<double>(std::numeric_limits<T>::max());
+    return fits ? ""
+                : fmt::format("{} is not a whole number from {} to {}", io::quote(text),
+                              std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
+  }
+  return number ? "" : io::quote(text) + " is not a number, such as 0.25";
 }
 
 // Adds the option for one field.
@@ -57,7 +73,10 @@ class FieldOption {
 
   template <typename T>
   CLI::Option* add_option(const std::function<void(const T&)>& set, const std::string& type) const {
-    return command_.add_option_function<T>(name(), set, comment(*field_))->type_name(type);
+    const std::string help = comment(*field_);
+    return command_.add_option_function<T>(name(), set, help)
+        ->type_name(type)
+        ->required(help.ends_with("; required."));
   }
 
   template <typename T>
@@ -65,6 +84,7 @@ class FieldOption {
                   const std::string& type) const {
     CLI::Option* option = add_option<T>(
         [*this, set](const T& value) { (reflection().*set)(message_, field_, value); }, type);
+    if constexpr (std::is_arithmetic_v<T>) option->check(number_error<T>);
     if constexpr (std::is_integral_v<T>) option->transform(without_leading_zeros);
   }
 
@@ -107,6 +127,25 @@ class FieldOption {
   std::string prefix_;
 };
 
+std::string example_of(const std::string& step) {
+  static const std::map<std::string, const char*> kOptions{
+      {"pass-through", "--field z --min -1.4 --max 2"},
+      {"voxel-grid", "--leaf 0.2"},
+      {"crop-box", "--min -2,-1,-2 --max 2,1,1 --invert"},
+      {"range", "--min 1 --max 60"},
+      {"transform", "--matrix T_base_lidar.txt"},
+      {"deskew", "--motion T_start_end.txt"},
+      {"statistical-outliers", "--neighbors 20 --stddev 1"},
+      {"radius-outliers", "--radius 0.5 --min-neighbors 5"},
+      {"normals", "--neighbors 20"},
+      {"plane", "--threshold 0.2 --keep outliers"},
+      {"clusters", "--tolerance 0.5 --min-size 10"}};
+  const auto options = kOptions.find(step);
+  if (options == kOptions.end()) return "";
+  return fmt::format("Example:\n  pointserve filter scan.pcd -o out.pcd {} {}", step,
+                     options->second);
+}
+
 void add_step_command(CLI::App& command, const Field& kind, v1::FilterRequest& filter) {
   const auto step = std::make_shared<v1::Step>();
   pb::Message& options = *step->GetReflection()->MutableMessage(step.get(), &kind);
@@ -114,8 +153,12 @@ void add_step_command(CLI::App& command, const Field& kind, v1::FilterRequest& f
   const std::string help = comment(*kind.message_type());
   const std::string summary = help.substr(0, help.find('\n'));
   CLI::App& subcommand = *command.add_subcommand(dashed(kind.name()), summary);
-  subcommand.group("Steps")->footer(help.substr(std::min(summary.size() + 1, help.size())));
+  const std::string details = help.substr(std::min(summary.size() + 1, help.size()));
+  subcommand.group(kStepsGroup)
+      ->footer(details + (details.empty() ? "" : "\n\n") + example_of(subcommand.get_name()));
   add_message_options(subcommand, options);
+  // The API's other way, timed poses, has no option.
+  if (step->has_deskew()) subcommand.get_option("--motion")->required();
 
   // CLI11 recognises only subcommands that it has not seen. Forgetting lets a step come again.
   subcommand.preparse_callback([&subcommand, &options](size_t /*remaining*/) {

@@ -3,6 +3,8 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/feature_requests.hpp"
 #include "client/cli/message_options.hpp"
+#include "client/cli/pictures.hpp"
+#include "client/cli/plot_command.hpp"
 
 namespace pointserve::cli {
 namespace {
@@ -31,7 +33,7 @@ void describe(CLI::App& command, FilterArguments& arguments, Output output) {
   command.footer(R"(Steps run in the order given, and each has its own --help. Examples:
   pointserve filter scan.pcd -o out.pcd pass-through --field z --min -1.4 voxel-grid --leaf 0.2
   pointserve filter left.pcd right.pcd --pose left.txt --pose right.txt -o objects.pcd \
-    plane --threshold 0.2 --keep outliers clusters --tolerance 0.5 --min-size 10)");
+    --plot objects.png plane --threshold 0.2 --keep outliers clusters --tolerance 0.5 --min-size 10)");
 }
 
 void describe(CLI::App& command, SearchArguments& arguments, Output output) {
@@ -55,7 +57,7 @@ void describe(CLI::App& command, RegisterArguments& arguments, Output /*output*/
   add_encoding_option(command, arguments.encoding);
   add_message_options(command, arguments.registration);
   command.footer(R"(Use the pose only if it is "accepted". Examples:
-  pointserve register 000001.bin 000000.bin
+  pointserve register 000001.bin 000000.bin --plot aligned.png
   pointserve register scan.pcd map.pcd --guess T_map_scan.txt --leaf 0.1 -o aligned.pcd)");
 }
 
@@ -108,28 +110,36 @@ void describe(CLI::App& command, MatchArguments& arguments, Output output) {
   add_message_options(command, arguments.detect, {"detector", "no_suppression"});
   add_message_options(command, arguments.match);
   command.footer(R"(Example:
-  pointserve match left.png right.png --max-features 2000 --ratio 0.8 -o matches.csv)");
+  pointserve match left.png right.png --ratio 0.8 -o matches.csv --plot matches.png)");
 }
 
+// `picture` says what --plot shows, for a command that has it.
 template <typename Arguments>
 void add(CLI::App& parent, const char* name, const GlobalOptions& options, Output output,
-         const RequestHandler& handle) {
+         const RequestHandler& handle, const char* picture = nullptr) {
   const auto arguments = std::make_shared<Arguments>();
+  const auto plot = std::make_shared<std::string>();
   CLI::App& command = *parent.add_subcommand(name);
   describe(command, *arguments, output);
-  command.callback([arguments, &options, handle] { handle(build_request(*arguments, options)); });
+  if (picture != nullptr) add_plot_option(command, *plot, picture);
+  command.callback([arguments, plot, &options, handle] {
+    Request request = build_request(*arguments, options);
+    if (!plot->empty()) add_picture(request, *plot);
+    handle(std::move(request));
+  });
 }
 
 }  // namespace
 
 void add_request_commands(CLI::App& parent, const GlobalOptions& options, Output output,
                           const RequestHandler& handle) {
-  add<FilterArguments>(parent, "filter", options, output, handle);
+  add<FilterArguments>(parent, "filter", options, output, handle, "the cloud before and after");
   add<SearchArguments>(parent, "search", options, output, handle);
-  add<RegisterArguments>(parent, "register", options, output, handle);
+  add<RegisterArguments>(parent, "register", options, output, handle,
+                         "the two clouds before and after");
   add<InferArguments>(parent, "infer", options, output, handle);
-  add<FeaturesArguments>(parent, "features", options, output, handle);
-  add<MatchArguments>(parent, "match", options, output, handle);
+  add<FeaturesArguments>(parent, "features", options, output, handle, "the keypoints");
+  add<MatchArguments>(parent, "match", options, output, handle, "the best matches");
 }
 
 void add_encoding_option(CLI::App& command, io::Encoding& encoding) {

@@ -173,6 +173,9 @@ Request build_request(const FilterArguments& arguments, const GlobalOptions& opt
 }
 
 Request build_request(const SearchArguments& arguments, const GlobalOptions& options) {
+  if (!arguments.search.has_neighbors() && !arguments.search.has_radius()) {
+    io::fail("search needs --neighbors N, --radius NUMBER or both");
+  }
   Request request;
   v1::SearchRequest& search = *request.frame.add_operations()->mutable_search() = arguments.search;
   add_input(request.frame, options, "cloud", arguments.cloud, *search.mutable_cloud());

@@ -20,7 +20,10 @@ namespace {
 // Each command declares its options, and runs once they are filled.
 
 struct Status {
-  void describe(CLI::App& command) { command.description("Show the server's device and models"); }
+  void describe(CLI::App& command) {
+    command.description("Show the server's device and models");
+    command.footer("Example:\n  pointserve status");
+  }
 
   Report run(const GlobalOptions& options) const {
     return to_report(Session(options).client().status());
@@ -33,6 +36,7 @@ struct Info {
   void describe(CLI::App& command) {
     command.description("Show a cloud's size, fields and box");
     command.add_option("FILE", file, "The cloud: .pcd, .ply or .bin")->required();
+    command.footer("Example:\n  pointserve info scan.pcd");
   }
 
   Report run(const GlobalOptions& /*options*/) const {
@@ -84,6 +88,7 @@ struct NewModel {
 struct ListModels {
   void describe(CLI::App& command) {
     command.description("Show the served models; with --json, their bounds on compute time too");
+    command.footer("Example:\n  pointserve model list --json");
   }
 
   Report run(const GlobalOptions& options) const {
@@ -97,6 +102,7 @@ struct LoadModel {
   void describe(CLI::App& command) {
     command.description("Load or reload a model while the server keeps serving");
     command.add_option("NAME", name, "A folder in the server's --models")->required();
+    command.footer("Example:\n  pointserve model load second");
   }
 
   Report run(const GlobalOptions& options) const {
@@ -110,6 +116,7 @@ struct UnloadModel {
   void describe(CLI::App& command) {
     command.description("Stop serving a model");
     command.add_option("NAME", name, "The model")->required();
+    command.footer("Example:\n  pointserve model unload second");
   }
 
   Report run(const GlobalOptions& options) const {
@@ -119,7 +126,10 @@ struct UnloadModel {
 };
 
 struct ListMaps {
-  void describe(CLI::App& command) { command.description("Show the served maps"); }
+  void describe(CLI::App& command) {
+    command.description("Show the served maps");
+    command.footer("Example:\n  pointserve map list");
+  }
 
   Report run(const GlobalOptions& options) const {
     return {{"maps", Status().run(options)["maps"]}};
@@ -133,6 +143,7 @@ struct LoadMap {
     command.description("Load or reload a map while the server keeps serving");
     command.add_option("NAME", name, "A file in the server's --maps, without its ending")
         ->required();
+    command.footer("Example:\n  pointserve map load depot");
   }
 
   Report run(const GlobalOptions& options) const {
@@ -146,6 +157,7 @@ struct UnloadMap {
   void describe(CLI::App& command) {
     command.description("Stop serving a map");
     command.add_option("NAME", name, "The map")->required();
+    command.footer("Example:\n  pointserve map unload depot");
   }
 
   Report run(const GlobalOptions& options) const {
@@ -228,13 +240,14 @@ void add_tool_commands(CLI::App& parent, const GlobalOptions& options) {
   add<Status>(parent, "status", options);
   add<Info>(parent, "info", options);
   CLI::App& model = *parent.add_subcommand("model", "Make, list and load models");
-  model.require_subcommand(1);
+  model.require_subcommand(1)->footer(R"(Example:
+  pointserve model new second-kitti models/second --random-weights)");
   add<NewModel>(model, "new", options);
   add<ListModels>(model, "list", options);
   add<LoadModel>(model, "load", options);
   add<UnloadModel>(model, "unload", options);
   CLI::App& map = *parent.add_subcommand("map", "List and load maps to localise in");
-  map.require_subcommand(1);
+  map.require_subcommand(1)->footer("Example:\n  pointserve map load depot");
   add<ListMaps>(map, "list", options);
   add<LoadMap>(map, "load", options);
   add<UnloadMap>(map, "unload", options);

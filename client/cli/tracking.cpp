@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include <future>
 #include <nlohmann/json.hpp>
 
 #include "client/cli/input_file.hpp"
+#include "client/cli/pictures.hpp"
 #include "client/cli/progress_line.hpp"
 #include "client/lib/scoped_tracker.hpp"
 #include "common/io/cloud.hpp"
@@ -49,12 +51,16 @@ v1::PointCloud fetch_map(const client::Client& client, const v1::Tracker& tracke
   return std::move(*client.odometry(std::move(request)).mutable_local_map());
 }
 
+const v1::TrackingResponse& response_in(const v1::FrameResult& result) {
+  const v1::OperationResult& only = result.results(0);
+  return only.has_track() ? only.track() : only.odometry();
+}
+
 // The outcome of each frame so far.
 class Log {
  public:
   void add(const std::string& file, const v1::FrameResult& result, double round_trip_ms) {
-    const v1::OperationResult& only = result.results(0);
-    const v1::TrackingResponse& response = only.has_track() ? only.track() : only.odometry();
+    const v1::TrackingResponse& response = response_in(result);
     poses_ += io::serialize_kitti_pose(response.t_world_sensor());
     degenerate_ += response.state() == v1::TRACKING_STATE_DEGENERATE ? 1 : 0;
     if (response.state() >= v1::TRACKING_STATE_LOST) {
@@ -95,7 +101,7 @@ class Log {
 };
 
 Log send_all(const client::Client& client, const v1::Tracker& tracker, const Sequence& sequence,
-             const GlobalOptions& options) {
+             const GlobalOptions& options, std::optional<TrajectoryPicture>& picture) {
   const size_t count = sequence.files.size();
   const auto read = [&](size_t index) {
     return std::async(std::launch::async,
@@ -107,17 +113,45 @@ Log send_all(const client::Client& client, const v1::Tracker& tracker, const Seq
   for (size_t i = 0; i < count; ++i) {
     v1::Frame frame = next.get();
     if (i + 1 < count) next = read(i + 1);
+    if (picture) picture->add_cloud(frame.inputs(0).cloud());
     const auto start = client::Clock::now();
     const v1::FrameResult result = client.run(std::move(frame));
     const std::chrono::duration<double, std::milli> round_trip = client::Clock::now() - start;
     io::naming(sequence.files[i], [&] { client::check(result); });
     log.add(sequence.files[i], result, round_trip.count());
+    if (picture) picture->add_response(response_in(result));
     line.update(i + 1, log.failures() > 0 ? fmt::format(", {} failed", log.failures()) : "");
   }
   return log;
 }
 
+std::vector<std::string> frames_in(const std::filesystem::path& folder) {
+  std::map<std::string, std::vector<std::string>> by_ending;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (entry.is_regular_file() && !hidden)
+      by_ending[entry.path().extension()].push_back(entry.path());
+  }
+  if (by_ending.empty()) io::fail("the folder {} has no files", folder.string());
+  if (by_ending.size() > 1) by_ending.erase(".txt");  // Data sets keep poses beside their frames.
+  const auto count = [](const auto& ending) { return ending.second.size(); };
+  std::vector<std::string> files = std::ranges::max_element(by_ending, {}, count)->second;
+  std::ranges::sort(files, [](const std::string& a, const std::string& b) {
+    return ::strverscmp(a.c_str(), b.c_str()) < 0;
+  });
+  return files;
+}
+
 }  // namespace
+
+std::vector<std::string> with_folders_opened(const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    const auto more = std::filesystem::is_directory(path) ? frames_in(path) : std::vector{path};
+    files.insert(files.end(), more.begin(), more.end());
+  }
+  return files;
+}
 
 void follow(const Sequence& sequence, const GlobalOptions& options) {
   // Whatever would stop a long run at its end is tried first.
@@ -126,17 +160,25 @@ void follow(const Sequence& sequence, const GlobalOptions& options) {
   }
   if (!sequence.saved_map.empty()) io::require_writable_format(sequence.saved_map);
   io::Staged(sequence.poses).write("");
+  std::optional<TrajectoryPicture> picture;
+  if (!sequence.plot.empty()) {
+    io::Staged(sequence.plot).write("");
+    picture.emplace(sequence.files.size());
+  }
 
   const Session session(options);
   session.client().status();  // connects, so that the first round trip is the frame's alone
   const client::ScopedTracker tracker(session.client());
-  Log log = send_all(session.client(), tracker.id(), sequence, options);
+  Log log = send_all(session.client(), tracker.id(), sequence, options, picture);
 
   const io::Staged poses(sequence.poses);
   poses.write(log.poses());
+  std::optional<io::Staged> plot;
+  if (picture) plot.emplace(sequence.plot).write(picture->png());
   if (!sequence.saved_map.empty())
     io::write_cloud(sequence.saved_map, fetch_map(session.client(), tracker.id()));
   poses.commit();
+  if (plot) plot->commit();
   print(log.report(), options.json);
 }
 

@@ -9,9 +9,13 @@ struct Sequence {
   std::vector<std::string> files;
   std::string poses;
   std::string saved_map;
+  std::string plot;
   // Either kind of operation, with only its start set.
   v1::Operation first;
 };
+
+// With each folder replaced by its files of the commonest ending, in the order of their numbers.
+std::vector<std::string> with_folders_opened(const std::vector<std::string>& paths);
 
 // Sends the files in turn, writes the outputs and prints the report.
 void follow(const Sequence& sequence, const GlobalOptions& options);

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/message_options.hpp"
+#include "client/cli/plot_command.hpp"
 #include "client/cli/tracking.hpp"
 
 namespace pointserve::cli {
@@ -17,7 +18,7 @@ void add_poses_option(CLI::App& command, Sequence& sequence, Output output) {
 
 void describe_odometry(CLI::App& command, Sequence& sequence, Output output) {
   command.description("Follow a lidar through a sequence of scans");
-  command.add_option("SCAN", sequence.files, "In order of time")->required();
+  command.add_option("SCAN", sequence.files, "In order of time, or a folder of them")->required();
   add_poses_option(command, sequence, output);
   add_message_options(command, *sequence.first.mutable_odometry()->mutable_start(), {"max_gap"});
   if (output == Output::kRequired) {
@@ -25,13 +26,15 @@ void describe_odometry(CLI::App& command, Sequence& sequence, Output output) {
         ->excludes("--map");
   }
   command.footer(R"(Scans whose points have times are deskewed. Examples:
-  pointserve odometry velodyne/*.bin -o poses.txt --save-map map.pcd
+  pointserve odometry velodyne/*.bin -o poses.txt --save-map map.pcd --plot drive.png
   pointserve odometry scans/*.pcd --map depot --guess T_map_first.txt -o poses.txt)");
 }
 
 void describe_track(CLI::App& command, Sequence& sequence, Output output) {
   command.description("Follow a depth camera through a sequence of images");
-  command.add_option("DEPTH", sequence.files, "16-bit PNG files, in order of time")->required();
+  command
+      .add_option("DEPTH", sequence.files, "16-bit PNG files in order of time, or a folder of them")
+      ->required();
   add_poses_option(command, sequence, output);
   add_message_options(command, *sequence.first.mutable_track()->mutable_start(), {"max_gap"});
   command.footer(
@@ -45,7 +48,11 @@ void add(CLI::App& parent, Output output, const std::function<void(const Sequenc
     const auto sequence = std::make_shared<Sequence>();
     CLI::App& command = *parent.add_subcommand(name);
     describe(command, *sequence, output);
-    command.callback([sequence, run] { run(*sequence); });
+    if (output == Output::kRequired) add_plot_option(command, sequence->plot, "the trajectory");
+    command.callback([sequence, run] {
+      sequence->files = with_folders_opened(sequence->files);
+      run(*sequence);
+    });
   }
 }
 

@@ -9,6 +9,7 @@ dependencies:
   - cmake>=3.25
   - ninja
   - pkg-config
+  - cairo
   - cli11
   - eigen
   - fast_float

@@ -55,7 +55,7 @@ TEST_F(Commands, StepsKeepTheirOrderAndMayRepeat) {
 TEST_F(Commands, AStepsHelpIsItsComments) {
   EXPECT_THROW(parse("filter voxel-grid --help"), CLI::CallForHelp);
   EXPECT_THAT(app_.help(), HasSubstr("Cells are anchored at zero"));
-  EXPECT_THAT(app_.help(), HasSubstr("The length of a cell's edge."));
+  EXPECT_THAT(app_.help(), HasSubstr("The length of a cell's edge"));
 }
 
 TEST_F(Commands, RegisterSetsOnlyWhatWasGiven) {
@@ -80,7 +80,7 @@ TEST_F(Commands, InferWithStepsIsOneFrameOfTwoOperations) {
 }
 
 TEST_F(Commands, BadArgumentsAreNamed) {
-  EXPECT_ERROR(parse("filter voxel-grid"), "needs IN");
+  EXPECT_ERROR(parse("filter voxel-grid --leaf 1"), "needs IN");
   EXPECT_ERROR(parse("filter " + cloud_ + " voxel-grid --leaf big"), "--leaf");
   EXPECT_ERROR(parse("filter " + cloud_ + " voxel-grid --min-points -1"), "--min-points");
   EXPECT_ERROR(parse("filter " + cloud_ + " voxelgrid"), "voxelgrid");

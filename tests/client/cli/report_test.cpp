@@ -45,5 +45,19 @@ TEST(Report, TextAlignsTablesWhoseRowsDiffer) {
             "timing    compute 0.250 ms, round trip 2.000 ms");
 }
 
+TEST(Report, TextHasUnitsAlignedMatricesAndDetailsBelowTheirRow) {
+  const auto report = Report::parse(R"({
+    "T": [[1, -1e-9], [-0.5, 120.25]],
+    "used_bytes": 1572864,
+    "steps": [{"step": "a", "found": {"boxes": [{"size": 7, "min": 0}, {"size": 3, "min": 0}]}}]})");
+  EXPECT_EQ(to_text(report),
+            "T       1.000000    0.000000\n"
+            "       -0.500000  120.250000\n"
+            "used   1.5 MiB\n"
+            "steps  step\n"
+            "       a\n"
+            "         found: boxes of size 7, 3");
+}
+
 }  // namespace
 }  // namespace pointserve::cli
