@@ -11,14 +11,25 @@
 namespace pointserve::server {
 namespace {
 
-std::unique_ptr<gpu::Device> open_device(const std::string& choice) {
+Error shortage(const gpu::LimitExceeded& cause, const Config& config,
+               const std::optional<gpu::GpuMemory>& memory) {
+  return {Code::kResourceExhausted,
+          fmt::format("{}: {}", cause.what(), explain_shortage(config, memory))};
+}
+
+std::unique_ptr<gpu::Device> open_device(const Config& config) {
+  const std::string& choice = config.device;
   if (choice == "cpu") return gpu::Device::cpu();
   if (choice == "auto" && !gpu::Device::cuda_present()) {
     log::warn("no GPU was found, or this build has no CUDA, so the CPU will do the work");
     return gpu::Device::cpu();
   }
   const std::size_t colon = choice.find(':');
-  return gpu::Device::cuda(colon == std::string::npos ? 0 : std::stoi(choice.substr(colon + 1)));
+  try {
+    return gpu::Device::cuda(colon == std::string::npos ? 0 : std::stoi(choice.substr(colon + 1)));
+  } catch (const gpu::LimitExceeded& error) {
+    throw shortage(error, config, std::nullopt);
+  }
 }
 
 std::string local_socket_address(const std::string& choice) {
@@ -43,8 +54,7 @@ auto allocate_pool(const gpu::Device& device, const Config& config, std::uint64_
   } catch (const gpu::LimitExceeded& error) {
     std::optional<gpu::GpuMemory> memory = gpu::gpu_memory(device);
     if (memory) memory->free_bytes += held_bytes;
-    throw Error(Code::kResourceExhausted,
-                fmt::format("{}: {}", error.what(), explain_shortage(config, memory)));
+    throw shortage(error, config, memory);
   }
 }
 
@@ -86,7 +96,7 @@ void describe_clients(const Quota& residents, const Quota& leases, v1::StatusRes
 }  // namespace
 
 Backend::Backend(Config settings)
-    : device(open_device(settings.device)),
+    : device(open_device(settings)),
       config(fitted_to(*device, std::move(settings))),
       instance_id(random_token()),
       local_socket(local_socket_address(config.local_socket)),

@@ -78,10 +78,11 @@ int run_until_stopped(Backend& backend, RpcServer& rpc, const StopSignal& stop) 
   notify_systemd("STOPPING=1");
   log::info("stopping");
   const Config& config = backend.config;
+  exit_at_the_latest(config.shutdown_delay + config.shutdown_timeout + kExitTime,
+                     exit_status(backend));
   const Clock::time_point noticed = deadline_after(Clock::now(), config.shutdown_delay);
   for (; Clock::now() < noticed; tend()) std::this_thread::sleep_for(kTick);
 
-  exit_at_the_latest(config.shutdown_timeout + kExitTime, exit_status(backend));
   drain(backend, rpc);
   return exit_status(backend);
 }

@@ -20,8 +20,8 @@ class StopSignal {
 };
 
 // Looks after a server that is ready, until the signal comes or the device fails. It then sees out
-// the calls that it has accepted, and returns the exit status. From then on the process has only a
-// few seconds more than --shutdown-timeout to live, whatever it is stuck in.
+// the calls that it has accepted, and returns the exit status. Whatever the process is stuck in, it
+// ends a few seconds after --shutdown-delay and --shutdown-timeout have passed.
 int run_until_stopped(Backend& backend, RpcServer& rpc, const StopSignal& stop);
 
 }  // namespace pointserve::server

@@ -10,7 +10,7 @@ namespace pointserve::server {
 Config fit_defaults(Config config, const gpu::GpuMemory& memory);
 
 // Why the pools could not be allocated, and what to do about it. `memory` is as it is without any
-// of them, and nothing on the CPU.
+// of them, and nothing if it is unknown.
 std::string explain_shortage(const Config& config, const std::optional<gpu::GpuMemory>& memory);
 
 }  // namespace pointserve::server

@@ -16,10 +16,11 @@ namespace {
 
 constexpr const char* kTracker = "warm-up";
 constexpr std::uint64_t kEpoch = 1;
+constexpr std::uint32_t kUsualScan = 120'000;
 
 // Graphs are built for a size class. The CPU has none to build, and so needs only a few points.
 std::uint32_t scan_points(const gpu::Device& device) {
-  return device.is_cuda() ? 120'000 : 16;
+  return device.is_cuda() ? kUsualScan : 16;
 }
 
 // A letter for each step: p for pass-through, v for voxel-grid.
@@ -138,9 +139,27 @@ std::vector<FrameRequest> usual_frames(const Backend& backend) {
   for (const v1::Detector detector : {v1::DETECTOR_ORB, v1::DETECTOR_FAST}) {
     frames.push_back(detection_frame(*backend.device, detector));
   }
-  for (const char* steps : {"v", "pv", "p"}) frames.push_back(filter_frame(points, steps));
+  frames.push_back(filter_frame(points, "v"));
+  // Whole on the CPU too, where it brings the lane's first pages into memory.
+  frames.push_back(filter_frame(kUsualScan, "pv"));
+  frames.push_back(filter_frame(points, "p"));
   return frames;
 }
+
+// Lets a frame that waits behind a model's warm-up say so.
+class InHistory {
+ public:
+  InHistory(LaneHistory& history, std::size_t lane) : history_(history), lane_(lane) {
+    history.begin(lane, {0, "warm-up", "the server"}, Clock::now());
+  }
+  InHistory(const InHistory&) = delete;
+  InHistory& operator=(const InHistory&) = delete;
+  ~InHistory() { history_.end(lane_, Clock::now()); }
+
+ private:
+  LaneHistory& history_;
+  std::size_t lane_;
+};
 
 // Throws if the frame or any of its operations fails.
 void rehearse(Backend& backend, const Models& models, std::size_t lane,
@@ -148,8 +167,10 @@ void rehearse(Backend& backend, const Models& models, std::size_t lane,
   Parcel parcel(backend.store);
   FramePlan plan(request, backend.store, models, backend.orb_pattern, backend.maps,
                  backend.trackers);
-  backend.scheduler.with_lane(
-      lane, [&] { plan.run(*backend.executors[lane], gpu::Priority::kHigh, parcel); });
+  backend.scheduler.with_lane(lane, [&] {
+    const InHistory noted(backend.lane_history, lane);
+    plan.run(*backend.executors[lane], gpu::Priority::kHigh, parcel);
+  });
   const v1::FrameResult result = plan.take_result();
   for (const v1::OperationResult& operation : result.results()) {
     const auto code = static_cast<Code>(operation.outcome().code());

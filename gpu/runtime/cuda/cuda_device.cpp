@@ -18,7 +18,11 @@ void configure_driver() {
 
 cudaDeviceProp open(int ordinal) {
   configure_driver();
-  check(cudaSetDevice(ordinal), "open the GPU");
+  const cudaError_t opened = cudaSetDevice(ordinal);
+  if (opened == cudaErrorMemoryAllocation) {
+    throw LimitExceeded("other processes leave the GPU too little memory even to start CUDA");
+  }
+  check(opened, "open the GPU");
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, ordinal), "describe the GPU");
   if (properties.major * 10 + properties.minor < 75) {
