@@ -1,6 +1,6 @@
 #include "gpu/runtime/cuda/cuda_executor.hpp"
 
-#include "gpu/runtime/cuda/copy_out.hpp"
+#include "gpu/runtime/cuda/copy.hpp"
 
 namespace pointserve::gpu::cuda {
 namespace {
@@ -73,7 +73,7 @@ void CudaExecutor::end() noexcept {
 void CudaExecutor::send(std::byte* to, std::span<const std::byte> bytes) {
   if (!in_flight_) check(cudaEventRecord(started_.get(), stream_), "start its clock");
   in_flight_ = true;
-  check(cudaMemcpyAsync(to, bytes.data(), bytes.size(), cudaMemcpyHostToDevice, stream_), "upload");
+  copy_in(bytes, to, stream_, program_.gpu());
 }
 
 void CudaExecutor::record_copies() {

@@ -7,15 +7,25 @@ namespace pointserve::gpu::cuda {
 inline constexpr uint32_t kWarp = 32;
 inline constexpr uint32_t kAllLanes = 0xffffffff;
 
-// Every kernel's first statement. From Hopper on, a kernel starts while the one before it still
-// runs: it fetches its arguments, waits here for that kernel's results, and lets the next start.
+// From Hopper on, a kernel starts while the one before it still runs.
+__device__ __forceinline__ void wait_for_kernel_before() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+__device__ __forceinline__ void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Every recorded kernel's first statement. It fetches the arguments while the kernel before ends.
 template <class Arguments>
 __device__ __forceinline__ Arguments enter(const Arguments* arguments) {
   const Arguments copy = *arguments;
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
+  wait_for_kernel_before();
+  let_next_kernel_start();
   return copy;
 }
 

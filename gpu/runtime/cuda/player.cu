@@ -22,6 +22,12 @@ __global__ void decide_next_round(const uint32_t* const* again, cudaGraphConditi
   cudaGraphSetConditional(loop, *enter(again));
 }
 
+constexpr auto kNoInnerLoop = [](std::span<const Command>, const Command&, cudaStream_t) {
+  throw std::logic_error("loops do not nest");
+};
+
+}  // namespace
+
 void start_kernel(const void* kernel, LaunchShape shape, void** parameters, cudaStream_t stream,
                   bool overlap) {
   cudaLaunchAttribute attributes[2] = {{.id = cudaLaunchAttributeCooperative},
@@ -36,12 +42,6 @@ void start_kernel(const void* kernel, LaunchShape shape, void** parameters, cuda
                                   .numAttrs = overlap ? 2U : 1U};
   check(cudaLaunchKernelExC(&config, kernel, parameters), "launch a kernel");
 }
-
-constexpr auto kNoInnerLoop = [](std::span<const Command>, const Command&, cudaStream_t) {
-  throw std::logic_error("loops do not nest");
-};
-
-}  // namespace
 
 int compiled_architecture() {
   cudaFuncAttributes attributes{};

@@ -10,6 +10,10 @@
 
 namespace pointserve::gpu::cuda {
 
+// With `overlap`, it may start while the kernel before it still runs.
+void start_kernel(const void* kernel, LaunchShape shape, void** parameters, cudaStream_t stream,
+                  bool overlap);
+
 // The architecture, such as 90, whose source this GPU runs: on a newer GPU than the build knew,
 // that is an older one's. Throws if the build has no code for it.
 int compiled_architecture();

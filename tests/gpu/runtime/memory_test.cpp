@@ -1,3 +1,5 @@
+#include "gpu/filters/point_steps.hpp"
+#include "gpu/filters/voxel_grid.hpp"
 #include "gpu/runtime/arena.hpp"
 #include "tests/gpu/engine_test.hpp"
 
@@ -82,6 +84,22 @@ TEST_P(ExecutorTest, ReadsAndWritesSharedMemoryAtAnyOffset) {
   EXPECT_TRUE(std::ranges::equal(host.subspan(4097, 1001), host.subspan(3, 1001)));
   EXPECT_THAT(std::vector(host.begin() + 5098, host.end()), testing::Each(std::byte{0}))
       << "a copy that does not fit must write nothing";
+}
+
+// Sizes on both sides of the one at which a GPU changes from a kernel to its copy engine.
+TEST_P(ExecutorTest, EachUploadReadsWhatSharedMemoryHoldsNow) {
+  constexpr size_t kHalf = size_t{5} << 20;
+  const Block pages = Device::cpu()->allocate(Memory::kDevice, 2 * kHalf);
+  const std::span<std::byte> host = pages.bytes();
+  const Block shared = device().share(host);
+  std::mt19937 random(3);
+  for (const size_t size : {1UL, 17UL, 17UL, 4099UL, 4099UL, 2'000'003UL, 2'000'003UL, kHalf}) {
+    const std::span<std::byte> input = host.first(size);
+    std::ranges::generate(input, [&] { return static_cast<std::byte>(random()); });
+    executor().copy_out(executor().upload(input), Count(size), 1, shared.bytes().subspan(kHalf));
+    executor().finish();
+    EXPECT_TRUE(std::ranges::equal(input, host.subspan(kHalf, size))) << size;
+  }
 }
 
 TEST_P(ExecutorTest, AnUploadAfterAnOperationIsNotOverwrittenByItsScratch) {
