@@ -14,7 +14,7 @@ namespace pointserve::gpu {
 // A prefix sum that needs no array of sizes or of sums, and whose total fits 32 bits.
 // `Body` has
 //   size(i)           called up to twice for each item;
-//   emit(i, before)   called for each item whose size is not zero, with the sum of those before it;
+//   emit(i, before)   called for each item, with the sum of those before it;
 //   finish(total)     called once.
 template <class Body>
 void prefix_sum(Executor& executor, Count count, const Body& body) {
@@ -34,7 +34,7 @@ void prefix_sum(Executor& executor, Count count, const Body& body) {
     const Body own = body;
     for (uint32_t i = begin, before = starts[chunk]; i < end; ++i) {
       const uint32_t size = own.size(i);
-      if (size != 0) own.emit(i, before);
+      own.emit(i, before);
       before += size;
     }
   });

@@ -1,8 +1,10 @@
 #include "gpu/search/query.hpp"
 
 #include "gpu/primitives/for_each.hpp"
-#include "gpu/primitives/scan.hpp"
+#include "gpu/primitives/prefix_sum.hpp"
+#include "gpu/primitives/reduce.hpp"
 #include "gpu/primitives/sort.hpp"
+#include "gpu/primitives/sums.hpp"
 #include "gpu/runtime/error.hpp"
 #include "gpu/search/nearest.hpp"
 
@@ -31,14 +33,32 @@ struct CountFound {
   }
 };
 
-struct ReadTotals {
+// In float64, as a hopeless search's counts overflow 32 bits.
+struct CountPairs {
+  using Value = Sums<1>;
+
   Count queries;
-  const uint32_t* offsets;
+  const uint32_t* counts;
   Query::Totals* totals;
 
-  POINTSERVE_HD void operator()(uint32_t /*only*/) const {
-    *totals = {offsets[queries.get()], queries.get() + 1};
+  POINTSERVE_HD void add(Value& pairs, uint32_t query) const { pairs.at[0] += counts[query]; }
+  POINTSERVE_HD void finish(const Value& pairs) const {
+    *totals = {static_cast<uint32_t>(lesser(pairs.at[0], Query::kMaxPairs + 1.0)),
+               queries.get() + 1};
   }
+};
+
+// With too many pairs, no query gets any.
+struct WriteOffsets {
+  const uint32_t* counts;
+  const Query::Totals* totals;
+  uint32_t* offsets;
+
+  POINTSERVE_HD uint32_t size(uint32_t query) const {
+    return totals->pairs <= Query::kMaxPairs ? counts[query] : 0;
+  }
+  POINTSERVE_HD void emit(uint32_t query, uint32_t before) const { offsets[query] = before; }
+  POINTSERVE_HD void finish(uint32_t pairs) const { offsets[totals->offsets - 1] = pairs; }
 };
 
 struct PackNearest {
@@ -181,9 +201,11 @@ void Query::list_within_radius(Executor& executor, uint32_t room) {
 }
 
 void Query::add_up(Executor& executor, const uint32_t* counts) {
-  answer_.offsets = running_sums(executor, count_, counts);
   answer_.offset_count = Count(&totals_->offsets, size_t{count_.capacity()} + 1);
-  for_each(executor, Count(1), ReadTotals{count_, answer_.offsets, totals_});
+  auto* offsets = executor.allocate<uint32_t>(answer_.offset_count.capacity());
+  reduce(executor, count_, CountPairs{count_, counts, totals_});
+  prefix_sum(executor, count_, WriteOffsets{counts, totals_, offsets});
+  answer_.offsets = offsets;
 }
 
 }  // namespace pointserve::gpu

@@ -81,6 +81,7 @@ struct RankBits {
   POINTSERVE_HD uint32_t size(uint32_t i) const { return count_bits(words[i].bits); }
 
   POINTSERVE_HD void emit(uint32_t i, uint32_t rank) const {
+    if (words[i].bits == 0) return;
     words[i].before = rank;
     const uint64_t first = (runs != nullptr ? runs[i] : i) << SiteIndex::kTierBits;
     Site base = next_runs != nullptr ? Site{} : grid.site(first);

@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(kSelectThreads) place_kernel(const PrefixSum<B
       const uint32_t lower = __shfl_up_sync(kAllLanes, through, step);
       through += lane_id() >= step ? lower : 0;
     }
-    if (size != 0) job.body.emit(i, before + through - size);
+    if (i < count) job.body.emit(i, before + through - size);
     before += __shfl_sync(kAllLanes, through, kWarp - 1);
   }
   if (thread_in_grid() + 1 == threads_in_grid()) job.body.finish(before);
