@@ -5,6 +5,7 @@
 
 #include "gpu/image/fast.hpp"
 #include "gpu/runtime/host/parallel.hpp"
+#include "gpu/runtime/host/vectorised.hpp"
 
 namespace pointserve::gpu::host {
 namespace {
@@ -32,13 +33,13 @@ inline Bytes contrast_bound(const uint8_t* pixel, ptrdiff_t first, ptrdiff_t sec
 }
 
 // Apart from the loop that calls it, whose registers the ring would take.
-[[gnu::noinline]] Bytes contrasts(const uint8_t* pixel, ptrdiff_t step) {
+[[gnu::noinline]] POINTSERVE_VECTORISED Bytes contrasts(const uint8_t* pixel, ptrdiff_t step) {
   return fast::Ring<Bytes>(pixel, step).contrast();
 }
 
 // Writes the contrast of a row's corners in [begin, end) to `out`, which starts as zeros.
-void measure_row(const Image& image, uint32_t y, uint32_t begin, uint32_t end, uint8_t threshold,
-                 uint8_t* out) {
+POINTSERVE_VECTORISED void measure_row(const Image& image, uint32_t y, uint32_t begin, uint32_t end,
+                                       uint8_t threshold, uint8_t* out) {
   const uint8_t* row = image.row(y);
   const ptrdiff_t step = image.row_step;
   if (end - begin < kLanes) {
