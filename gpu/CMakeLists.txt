@@ -2,9 +2,7 @@ add_library(pointserve_engine
   cloud/layout.cpp
   cloud/scan_time.cpp
   cloud/subset.cpp
-  filters/chain.cpp
   filters/host/move_all.cpp
-  filters/point_rules.cpp
   image/host/corners.cpp
   image/host/describe.cpp
   image/host/nearest_descriptors.cpp
@@ -55,24 +53,18 @@ function(pointserve_kernel_sources target)
                                            "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 endfunction()
 
+file(GLOB steps CONFIGURE_DEPENDS filters/*.cpp segmentation/*.cpp)
 pointserve_kernel_sources(pointserve_engine
+  ${steps}
   cloud/cloud.cpp
   cloud/convert.cpp
   cloud/depth_image.cpp
-  filters/cell_means.cpp
-  filters/deskew.cpp
-  filters/merge.cpp
-  filters/normals.cpp
-  filters/outliers.cpp
-  filters/pointwise.cpp
-  filters/voxel_grid.cpp
   image/features.cpp
   image/image.cpp
   image/match.cpp
   image/pyramid.cpp
   image/ranking.cpp
   primitives/groups.cpp
-  primitives/scan.cpp
   primitives/sort.cpp
   registration/assessment.cpp
   registration/cells.cpp
@@ -85,10 +77,6 @@ pointserve_kernel_sources(pointserve_engine
   search/nearest.cpp
   search/point_tree.cpp
   search/query.cpp
-  segmentation/clusters.cpp
-  segmentation/components.cpp
-  segmentation/plane.cpp
-  segmentation/ransac.cpp
   sparse/features.cpp
   sparse/layers.cpp
   sparse/sites.cpp
@@ -98,7 +86,7 @@ pointserve_kernel_sources(pointserve_engine
 
 if(POINTSERVE_HAS_CUDA)
   target_sources(pointserve_engine PRIVATE
-    runtime/cuda/copy_out.cu
+    runtime/cuda/copy.cu
     runtime/cuda/cuda_device.cpp
     runtime/cuda/cuda_executor.cpp
     runtime/cuda/graph_cache.cpp

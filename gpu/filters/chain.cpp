@@ -1,6 +1,7 @@
 #include "gpu/filters/chain.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "gpu/filters/pointwise.hpp"
 #include "gpu/filters/voxel_grid.hpp"
@@ -11,11 +12,9 @@ namespace {
 
 // Room for the longest rows that the steps can make.
 size_t buffer_bytes(const Cloud& cloud, std::span<const Step> steps) {
-  const auto has = [steps]<class Kind>(const Kind& /*kind*/) {
-    return std::ranges::any_of(steps,
-                               [](const Step& step) { return std::holds_alternative<Kind>(step); });
-  };
-  const size_t added = (has(Normals{}) ? 16 : 0) + (has(Clusters{}) ? 4 : 0);
+  std::set<std::type_index> seen;
+  size_t added = 0;
+  for (const Step& step : steps) added += seen.insert(step.kind()).second ? step.added_bytes() : 0;
   return cloud.size.capacity() * (round_up(cloud.layout.stride(), 4) + added);
 }
 
@@ -26,14 +25,13 @@ class Chain {
   Chain(Executor& executor, const Cloud& cloud, size_t buffer_bytes)
       : executor_(executor), so_far_{cloud}, buffer_bytes_(buffer_bytes) {}
 
-  template <class Kind>
-  void operator()(const Kind& step) {
-    if constexpr (requires { rules_for(executor_, so_far_.cloud, step); }) {
+  void add(const Step& step) {
+    if (step.is_pointwise()) {
       if (!waiting_.takes(so_far_.cloud, step)) flush();
-      waiting_.add_step(rules_for(executor_, so_far_.cloud, step));
-    } else if (so_far_.cloud.finite || !waiting_.empty() || std::is_same_v<Kind, VoxelGrid>) {
+      waiting_.add_step(step.rules(executor_, so_far_.cloud));
+    } else if (so_far_.cloud.finite || !waiting_.empty() || step.as<VoxelGrid>() != nullptr) {
       flush();
-      append(apply(executor_, next_input(), step));
+      append(step.run(executor_, next_input()));
     } else {
       drop_non_finite_then(step);
     }
@@ -45,10 +43,9 @@ class Chain {
   }
 
  private:
-  template <class Kind>
-  void drop_non_finite_then(const Kind& step) {
+  void drop_non_finite_then(const Step& step) {
     waiting_.add_step({});
-    (*this)(step);
+    add(step);
     std::vector<Pending<StepReport>>& reports = so_far_.reports;
     reports = {[dropping = reports[0], own = reports[1]](const Executor& done) {
       StepReport report = own(done);
@@ -90,7 +87,7 @@ Filtered filter(Executor& executor, const Cloud& cloud, std::span<const Step> st
   Chain chain(executor, cloud, buffer_bytes(cloud, steps));
   for (size_t i = 0; i < steps.size(); ++i) {
     try {
-      std::visit(chain, steps[i]);
+      chain.add(steps[i]);
     } catch (const InvalidArgument& error) {
       throw InvalidArgument("steps[" + std::to_string(i) + "]: " + error.what());
     }

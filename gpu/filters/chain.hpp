@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/filters/steps.hpp"
+#include "gpu/filters/step.hpp"
 
 namespace pointserve::gpu {
 

@@ -1,6 +1,8 @@
+#include "gpu/filters/deskew.hpp"
+
 #include <fmt/core.h>
 
-#include "gpu/filters/pointwise.hpp"
+#include "gpu/filters/point_steps.hpp"
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/reduce.hpp"
 #include "gpu/runtime/error.hpp"

@@ -1,4 +1,5 @@
-#include "gpu/filters/steps.hpp"
+#include "gpu/filters/normals.hpp"
+
 #include "gpu/runtime/error.hpp"
 #include "gpu/search/indexed_step.hpp"
 #include "gpu/search/local_plane.hpp"

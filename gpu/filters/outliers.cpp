@@ -1,4 +1,5 @@
-#include "gpu/filters/steps.hpp"
+#include "gpu/filters/outliers.hpp"
+
 #include "gpu/primitives/reduce.hpp"
 #include "gpu/primitives/select.hpp"
 #include "gpu/primitives/sums.hpp"

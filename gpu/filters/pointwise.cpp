@@ -5,6 +5,7 @@
 
 #include "gpu/cloud/subset.hpp"
 #include "gpu/filters/host/move_all.hpp"
+#include "gpu/filters/point_steps.hpp"
 #include "gpu/primitives/select.hpp"
 
 namespace pointserve::gpu {
@@ -131,8 +132,8 @@ bool PointwisePass::takes(const Cloud& cloud, const Step& step) const {
   constexpr size_t kMostRulesOfAStep = 2;
   if (rules_.size() + kMostRulesOfAStep > kMaxRules) return false;
   // A test of a field reads the row, in which a normal has not turned yet.
-  return !(std::holds_alternative<PassThrough>(step) && moves_points() &&
-           find_normals(cloud.layout).present);
+  return step.as<PassThrough>() == nullptr || !moves_points() ||
+         !find_normals(cloud.layout).present;
 }
 
 void PointwisePass::add_step(const Rules& rules) {

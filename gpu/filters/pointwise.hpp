@@ -1,18 +1,8 @@
 #pragma once
 
-#include "gpu/filters/point_rules.hpp"
-#include "gpu/filters/steps.hpp"
+#include "gpu/filters/step.hpp"
 
 namespace pointserve::gpu {
-
-// Each gives a step's rules, and changes what `cloud` says of itself to what holds after the step.
-using Rules = std::vector<PointRule>;
-Rules rules_for(Executor& executor, Cloud& cloud, const PassThrough& step);
-Rules rules_for(Executor& executor, Cloud& cloud, const CropBox& step);
-Rules rules_for(Executor& executor, Cloud& cloud, const Range& step);
-Rules rules_for(Executor& executor, Cloud& cloud, const Transform& step);
-Rules rules_for(Executor& executor, Cloud& cloud, const SensorPose& step);
-Rules rules_for(Executor& executor, Cloud& cloud, const Deskew& step);
 
 // Steps that wait to be run in one pass.
 class PointwisePass {

@@ -1,5 +1,6 @@
+#include "gpu/segmentation/clusters.hpp"
+
 #include "gpu/cloud/subset.hpp"
-#include "gpu/filters/steps.hpp"
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/select.hpp"
 #include "gpu/runtime/error.hpp"

@@ -2,8 +2,9 @@
 // most inliers, but seldom on it. So it is nudged in several ways, each variant is refitted once
 // more, and the one with the most inliers wins. On a clean plane they all come back to one fit.
 
+#include "gpu/segmentation/plane.hpp"
+
 #include "gpu/cloud/subset.hpp"
-#include "gpu/filters/steps.hpp"
 #include "gpu/math/symmetric.hpp"
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/reduce.hpp"

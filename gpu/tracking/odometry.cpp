@@ -1,6 +1,7 @@
 #include "gpu/tracking/odometry.hpp"
 
 #include "gpu/filters/chain.hpp"
+#include "gpu/filters/deskew.hpp"
 #include "gpu/runtime/error.hpp"
 
 namespace pointserve::gpu {

@@ -1,6 +1,7 @@
 #include "gpu/cloud/convert.hpp"
 #include "gpu/filters/chain.hpp"
 #include "gpu/filters/merge.hpp"
+#include "gpu/filters/point_steps.hpp"
 #include "gpu/runtime/error.hpp"
 #include "server/frame/convert.hpp"
 #include "server/operations/operation.hpp"

@@ -1,5 +1,12 @@
 #include "server/operations/steps.hpp"
 
+#include "gpu/filters/deskew.hpp"
+#include "gpu/filters/normals.hpp"
+#include "gpu/filters/outliers.hpp"
+#include "gpu/filters/point_steps.hpp"
+#include "gpu/filters/voxel_grid.hpp"
+#include "gpu/segmentation/clusters.hpp"
+#include "gpu/segmentation/plane.hpp"
 #include "server/frame/convert.hpp"
 
 namespace pointserve::server {
@@ -132,10 +139,10 @@ void describe(const gpu::StepReport& report, v1::StepReport& message) {
   message.set_points_out(report.points_out);
   message.set_non_finite(report.non_finite);
   message.set_no_returns(report.no_returns);
-  if (const auto* plane = std::get_if<gpu::PlaneReport>(&report.detail)) {
+  if (const auto* plane = std::any_cast<gpu::PlaneReport>(&report.detail)) {
     describe(*plane, *message.mutable_plane());
   }
-  if (const auto* clusters = std::get_if<gpu::ClustersReport>(&report.detail)) {
+  if (const auto* clusters = std::any_cast<gpu::ClustersReport>(&report.detail)) {
     describe(*clusters, *message.mutable_clusters());
   }
 }

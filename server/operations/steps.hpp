@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/filters/steps.hpp"
+#include "gpu/filters/step.hpp"
 #include "pointserve/v1/filter.pb.h"
 
 // Between the API's filter steps and the engine's.

@@ -1,5 +1,7 @@
 #include "tests/gpu/engine_test.hpp"
 
+#include "gpu/filters/point_steps.hpp"
+
 namespace pointserve::gpu {
 namespace {
 

@@ -3,6 +3,12 @@
 #include <numeric>
 
 #include "gpu/cloud/convert.hpp"
+#include "gpu/filters/normals.hpp"
+#include "gpu/filters/outliers.hpp"
+#include "gpu/filters/point_steps.hpp"
+#include "gpu/filters/voxel_grid.hpp"
+#include "gpu/segmentation/clusters.hpp"
+#include "gpu/segmentation/plane.hpp"
 #include "tests/gpu/engine_test.hpp"
 #include "tests/support/data.hpp"
 

@@ -2,7 +2,12 @@
 
 #include "client/sim/lidar.hpp"
 #include "gpu/cloud/convert.hpp"
+#include "gpu/filters/deskew.hpp"
 #include "gpu/filters/merge.hpp"
+#include "gpu/filters/normals.hpp"
+#include "gpu/filters/outliers.hpp"
+#include "gpu/filters/point_steps.hpp"
+#include "gpu/filters/voxel_grid.hpp"
 #include "tests/gpu/engine_test.hpp"
 
 namespace pointserve::gpu {

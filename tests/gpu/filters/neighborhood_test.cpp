@@ -1,5 +1,7 @@
 // The steps that search: outliers and normals.
 
+#include "gpu/filters/normals.hpp"
+#include "gpu/filters/outliers.hpp"
 #include "tests/gpu/engine_test.hpp"
 #include "tests/support/data.hpp"
 

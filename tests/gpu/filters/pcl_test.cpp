@@ -4,7 +4,13 @@
 #include <set>
 
 #include "bench/filters/pcl_peer.hpp"
+#include "gpu/filters/normals.hpp"
+#include "gpu/filters/outliers.hpp"
+#include "gpu/filters/point_steps.hpp"
+#include "gpu/filters/voxel_grid.hpp"
 #include "gpu/math/symmetric.hpp"
+#include "gpu/segmentation/clusters.hpp"
+#include "gpu/segmentation/plane.hpp"
 #include "tests/gpu/engine_test.hpp"
 #include "tests/support/data.hpp"
 

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "gpu/filters/point_steps.hpp"
 #include "tests/gpu/engine_test.hpp"
 #include "tests/support/data.hpp"
 

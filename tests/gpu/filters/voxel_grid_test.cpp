@@ -1,5 +1,7 @@
 #include <map>
 
+#include "gpu/filters/point_steps.hpp"
+#include "gpu/filters/voxel_grid.hpp"
 #include "tests/gpu/engine_test.hpp"
 #include "tests/support/data.hpp"
 

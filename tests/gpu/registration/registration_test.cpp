@@ -1,4 +1,5 @@
 #include "client/sim/lidar.hpp"
+#include "gpu/filters/voxel_grid.hpp"
 #include "tests/gpu/registration/fixture.hpp"
 #include "tests/support/data.hpp"
 

@@ -1,3 +1,6 @@
+#include "gpu/filters/point_steps.hpp"
+#include "gpu/segmentation/clusters.hpp"
+#include "gpu/segmentation/plane.hpp"
 #include "tests/gpu/engine_test.hpp"
 #include "tests/support/data.hpp"
 
@@ -33,7 +36,7 @@ ON_EVERY_EXECUTOR(SegmentationTest);
 
 TEST_P(SegmentationTest, ClustersGivePclsAnswer) {
   SKIP_WITHOUT_DATA();
-  const auto report = std::get<ClustersReport>(
+  const auto report = std::any_cast<ClustersReport>(
       run(sample_cloud("scans/cupcl_sample.pcd"), {PassThrough{"z", -1.4}, Clusters{0.5, 10}})
           .reports[1]
           .detail);
@@ -57,7 +60,7 @@ TEST_P(SegmentationTest, ClustersMatchAFloodFill) {
     });
 
     const FilterResult result = run(cloud_of(points), {step});
-    const auto& report = std::get<ClustersReport>(result.reports[0].detail);
+    const auto report = std::any_cast<ClustersReport>(result.reports[0].detail);
     ASSERT_EQ(report.count, expected.size()) << "tolerance " << step.tolerance;
     std::map<uint32_t, uint32_t> labels;
     for (uint32_t label = 0; label < expected.size(); ++label) {
@@ -77,7 +80,7 @@ TEST_P(SegmentationTest, ClustersMatchAFloodFill) {
 
 TEST_P(SegmentationTest, PointsExactlyTheToleranceApartAreNotConnected) {
   const HostCloud cloud = cloud_of({{0, 0, 0}, {0.5, 0, 0}, {0.75, 0, 0}});
-  EXPECT_EQ(std::get<ClustersReport>(run(cloud, {Clusters{0.5}}).reports[0].detail).count, 2);
+  EXPECT_EQ(std::any_cast<ClustersReport>(run(cloud, {Clusters{0.5}}).reports[0].detail).count, 2);
 }
 
 TEST_P(SegmentationTest, FindsAKnownPlaneAmongClutterAndNoReturns) {
@@ -91,7 +94,7 @@ TEST_P(SegmentationTest, FindsAKnownPlaneAmongClutterAndNoReturns) {
   }
   const HostCloud cloud = cloud_of(points);
   const FilterResult inliers = run(cloud, {Plane{0.05}});
-  const auto& report = std::get<PlaneReport>(inliers.reports[0].detail);
+  const auto report = std::any_cast<PlaneReport>(inliers.reports[0].detail);
   const Vec3d up = ground.rotation * Vec3d{0, 0, 1};
   EXPECT_THAT(*report.coefficients,
               testing::Pointwise(testing::DoubleNear(5e-4),
@@ -105,7 +108,7 @@ TEST_P(SegmentationTest, FindsAKnownPlaneAmongClutterAndNoReturns) {
 TEST_P(SegmentationTest, ALineHasNoPlane) {
   const HostCloud line = cloud_of({{1, 1, 1}, {2, 2, 2}, {3, 3, 3}, {5, 5, 5}});
   const FilterResult result = run(line, {Plane{.threshold = 0.1, .keep_inliers = false}});
-  EXPECT_FALSE(std::get<PlaneReport>(result.reports[0].detail).coefficients);
+  EXPECT_FALSE(std::any_cast<PlaneReport>(result.reports[0].detail).coefficients);
   EXPECT_EQ(result.cloud.bytes, line.bytes);
 }
 

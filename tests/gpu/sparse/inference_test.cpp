@@ -1,4 +1,5 @@
 #include "common/io/npy.hpp"
+#include "gpu/filters/point_steps.hpp"
 #include "gpu/sparse/calibration.hpp"
 #include "tests/gpu/sparse/fixture.hpp"
 #include "tests/support/data.hpp"

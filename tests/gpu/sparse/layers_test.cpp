@@ -1,6 +1,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "gpu/filters/point_steps.hpp"
 #include "tests/gpu/sparse/fixture.hpp"
 #include "tests/support/data.hpp"
 

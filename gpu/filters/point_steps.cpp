@@ -1,4 +1,5 @@
-#include "gpu/filters/pointwise.hpp"
+#include "gpu/filters/point_steps.hpp"
+
 #include "gpu/runtime/error.hpp"
 
 namespace pointserve::gpu {
