@@ -8,5 +8,5 @@ else()
 endif()
 target_link_libraries(pcl_peer PUBLIC pointserve_engine)
 
-add_executable(filter-bench main.cpp scenes.cpp)
-target_link_libraries(filter-bench PRIVATE pcl_peer pointserve_io pointserve_sim TBB::tbb)
+add_executable(filter-bench main.cpp)
+target_link_libraries(filter-bench PRIVATE pcl_peer pointserve_io pointserve_server)

@@ -1,21 +1,22 @@
-// Times each filter step in this process, on the GPU, on the CPU and in PCL, at a range of sizes.
+// Times filter steps in this process: on the GPU, on the CPU or in PCL.
 
 #include <fmt/core.h>
-#include <oneapi/tbb/task_arena.h>
+#include <google/protobuf/text_format.h>
 
 #include <algorithm>
-#include <iostream>
 
 #include "bench/filters/pcl_peer.hpp"
-#include "bench/filters/scenes.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/cloud_file.hpp"
 #include "gpu/filters/chain.hpp"
+#include "server/operations/steps.hpp"
 
 namespace pointserve::bench {
 namespace {
 
-constexpr const char* kUsage = R"(Usage: filter-bench cuda|cpu|cpu1|pcl SCENE [POINTS...]
-SCENE is outdoor, indoor, depth or a cloud file. cpu1 is one thread. Prints CSV.
-)";
+constexpr const char* kUsage =
+    "usage: filter-bench cuda|cpu|pcl CLOUD STEP..., each in protobuf's text format. It prints a "
+    "line of JSON for each, which is null if PCL lacks the step or was not found.";
 
 constexpr size_t kGibibyte = size_t{1} << 30;
 
@@ -27,7 +28,7 @@ struct Measurement {
 // The median of as many runs as fit in a fraction of a second, after one to warm up.
 Measurement median_of(const std::function<Measurement()>& run) {
   std::vector<Measurement> runs{run()};
-  if (runs[0].seconds > 0.5) return runs[0];
+  if (!(runs[0].seconds < 0.5)) return runs[0];
   runs.clear();
   for (double spent = 0; runs.size() < 31 && spent < 0.1; spent += runs.back().seconds)
     runs.push_back(run());
@@ -69,58 +70,55 @@ class Engine {
   size_t size_ = 0;
 };
 
-void compare(const std::string& runner, const std::string& scene_name,
-             const std::vector<size_t>& sizes) {
-  std::optional<Engine> engine;
-  if (runner != "pcl") engine.emplace(runner == "cuda" ? gpu::Device::cuda() : gpu::Device::cpu());
-  if (runner == "pcl" && !peer::has_pcl())
-    throw std::runtime_error("install libpcl-dev and build again");
-
-  std::cout << "runner,step,points,ms,ns_per_point,scratch_bytes_per_point\n";
-  for (const size_t size : sizes) {
-    const Scene scene = make_scene(scene_name, size);
-    const auto points = static_cast<double>(scene.points.size());
-    if (engine) engine->load(scene.points);
-    for (const NamedStep& named : steps_for(scene.detail)) {
-      const Measurement median = median_of([&] {
-        if (engine) return engine->run(named.step);
-        return Measurement{peer::run_pcl(scene.points, named.step)
-                               .value_or(peer::PclAnswer{.seconds = NAN})
-                               .seconds};
-      });
-      if (std::isnan(median.seconds)) continue;
-      std::cout << fmt::format("{},{},{},{:.4f},{:.2f},{:.0f}\n", runner, named.name, points,
-                               median.seconds * 1e3, median.seconds * 1e9 / points,
-                               static_cast<double>(median.device_bytes) / points)
-                << std::flush;
-    }
+std::vector<gpu::Vec3d> finite_points(const v1::PointCloud& cloud) {
+  const io::CloudView view(cloud);
+  std::vector<gpu::Vec3d> points;
+  for (size_t i = 0; i < view.size(); ++i) {
+    const auto [x, y, z] = view.position(i);
+    if (gpu::is_finite(gpu::Vec3d{x, y, z})) points.push_back({x, y, z});
   }
+  return points;
 }
 
-int run(const std::vector<std::string>& arguments) {
-  const std::vector<std::string> runners{"cuda", "cpu", "cpu1", "pcl"};
-  if (arguments.size() < 2 || std::ranges::count(runners, arguments[0]) == 0) {
-    std::cerr << kUsage;
-    return 2;
+std::vector<gpu::Step> parse_steps(std::span<const std::string> texts) {
+  server::Steps steps;
+  for (const std::string& text : texts) {
+    if (!google::protobuf::TextFormat::ParseFromString(text, steps.Add())) {
+      throw std::invalid_argument(kUsage);
+    }
   }
-  std::vector<size_t> sizes;
-  for (const std::string& size : std::span(arguments).subspan(2))
-    sizes.push_back(std::max(std::stoul(size), 16UL));
-  if (sizes.empty()) sizes = {1'000, 10'000, 100'000, 1'000'000, 10'000'000};
-  tbb::task_arena(arguments[0] == "cpu1" ? 1 : tbb::task_arena::automatic).execute([&] {
-    compare(arguments[0], arguments[1], sizes);
-  });
-  return 0;
+  return server::to_steps(steps);
+}
+
+void run(const std::vector<std::string>& arguments) {
+  const std::string runner = arguments.size() < 2 ? "" : arguments[0];
+  if (runner != "cuda" && runner != "cpu" && runner != "pcl") throw std::invalid_argument(kUsage);
+  const std::vector<gpu::Vec3d> points = finite_points(io::read_cloud(arguments[1]));
+  std::optional<Engine> engine;
+  if (runner != "pcl") {
+    engine.emplace(runner == "cuda" ? gpu::Device::cuda() : gpu::Device::cpu()).load(points);
+  }
+  for (const gpu::Step& step : parse_steps(std::span(arguments).subspan(2))) {
+    const Measurement median = median_of([&] {
+      if (engine) return engine->run(step);
+      const std::optional<peer::PclAnswer> answer = peer::run_pcl(points, step);
+      return Measurement{answer ? answer->seconds : NAN};
+    });
+    const double bytes = static_cast<double>(median.device_bytes) /
+                         static_cast<double>(std::max<size_t>(points.size(), 1));
+    fmt::print("{}\n", std::isnan(median.seconds)
+                           ? "null"
+                           : fmt::format(R"({{"ms": {}, "scratch_bytes_per_point": {}}})",
+                                         median.seconds * 1e3, bytes));
+  }
 }
 
 }  // namespace
 }  // namespace pointserve::bench
 
-int main(int argc, char** argv) {
-  try {
-    return pointserve::bench::run({argv + 1, argv + argc});
-  } catch (const std::exception& error) {
-    std::cerr << "filter-bench: " << error.what() << '\n';
-    return 1;
-  }
+int main(int argc, char** argv) try {
+  pointserve::bench::run({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "filter-bench: %s\n", error.what());
+  return 1;
 }

@@ -13,6 +13,13 @@
 
 #include <chrono>
 
+#include "gpu/filters/normals.hpp"
+#include "gpu/filters/outliers.hpp"
+#include "gpu/filters/point_steps.hpp"
+#include "gpu/filters/voxel_grid.hpp"
+#include "gpu/segmentation/clusters.hpp"
+#include "gpu/segmentation/plane.hpp"
+
 namespace pointserve::peer {
 namespace {
 
@@ -114,6 +121,11 @@ struct Runner {
   }
 };
 
+template <class... Kinds>
+bool run_if_one_of(Runner& runner, const gpu::Step& step) {
+  return ((step.as<Kinds>() != nullptr && (runner(*step.as<Kinds>()), true)) || ...);
+}
+
 }  // namespace
 
 bool has_pcl() {
@@ -129,12 +141,9 @@ std::optional<PclAnswer> run_pcl(const std::vector<gpu::Vec3d>& points, const gp
   }
   Runner runner{input};
   const auto start = std::chrono::steady_clock::now();
-  const bool known = std::visit(
-      [&runner](const auto& kind) {
-        if constexpr (requires { runner(kind); }) runner(kind);
-        return requires { runner(kind); };
-      },
-      step);
+  const bool known = run_if_one_of<gpu::PassThrough, gpu::CropBox, gpu::Transform, gpu::VoxelGrid,
+                                   gpu::StatisticalOutliers, gpu::RadiusOutliers, gpu::Normals,
+                                   gpu::Plane, gpu::Clusters>(runner, step);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   if (!known) return std::nullopt;
 

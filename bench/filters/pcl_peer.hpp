@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "gpu/filters/steps.hpp"
+#include "gpu/filters/step.hpp"
 
 // The steps as PCL does them, for tests and benchmarks.
 namespace pointserve::peer {

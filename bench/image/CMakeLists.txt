@@ -1,5 +1,3 @@
-add_executable(image_bench main.cpp)
-target_link_libraries(image_bench PRIVATE pointserve_engine pointserve_io opencv_peer)
-if(POINTSERVE_HAS_CUDA)
-  pointserve_kernel_sources(image_bench table_reads.cu)
-endif()
+add_executable(table-reads main.cpp)
+target_link_libraries(table-reads PRIVATE pointserve_engine pointserve_io)
+pointserve_kernel_sources(table-reads table_reads.cu)

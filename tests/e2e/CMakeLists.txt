@@ -20,4 +20,7 @@ pointserve_test(features_e2e_test
   SOURCES cli_fixture.cpp constant_memory_test.cpp features_test.cpp
   LIBRARIES test_server nlohmann_json::nlohmann_json)
 target_compile_definitions(features_e2e_test PRIVATE $<$<BOOL:${POINTSERVE_HAS_CUDA}>:POINTSERVE_HAS_CUDA>)
-add_dependencies(features_e2e_test image_bench pointserve)
+add_dependencies(features_e2e_test pointserve)
+if(POINTSERVE_HAS_CUDA)
+  add_dependencies(features_e2e_test table-reads)
+endif()

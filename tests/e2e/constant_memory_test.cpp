@@ -44,7 +44,7 @@ TEST(ConstantMemory, TheServersKernelsTakeUnder1KiB) {
 #endif
   using namespace testing;
   // The benchmark has tables of 8 and 1 KiB there, which shows that this would see one.
-  ASSERT_THAT(constant_bytes("image_bench"), Contains(Pair(_, Ge(9 << 10))));
+  ASSERT_THAT(constant_bytes("table-reads"), Contains(Pair(_, Ge(9 << 10))));
   EXPECT_THAT(constant_bytes("pointserve-server"), AllOf(Not(IsEmpty()), Each(Pair(_, Lt(1024)))));
 }
 

@@ -1,0 +1,1 @@
+"""Times pointserve beside its peers, and writes the tables and plots of the docs."""
