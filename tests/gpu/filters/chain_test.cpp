@@ -83,7 +83,8 @@ TEST_P(ChainTest, AnOrganisedCloudIsItsFinitePointsAlone) {
     next_request();
     const Filtered with_holes = filter(executor(), upload(holes), {&step, 1});
     const Filtered without = filter(executor(), upload(finite), {&step, 1});
-    EXPECT_TRUE(download(with_holes.cloud).bytes == download(without.cloud).bytes) << step.index();
+    EXPECT_TRUE(download(with_holes.cloud).bytes == download(without.cloud).bytes)
+        << step.kind().name();
     EXPECT_EQ(with_holes.reports[0](executor()).non_finite, 307200 - 242749);
   }
 }
@@ -109,8 +110,8 @@ TEST_P(ChainTest, UtmCoordinatesAreRightToAMillimetre) {
   for (const auto& [there, here] : pairs) {
     const HostCloud result = run(utm, {there}).cloud;
     const HostCloud expected = run(near_zero, {here}).cloud;
-    ASSERT_EQ(result.size(), expected.size()) << there.index();
-    ASSERT_GT(result.size(), 10) << there.index();
+    ASSERT_EQ(result.size(), expected.size()) << there.kind().name();
+    ASSERT_GT(result.size(), 10) << there.kind().name();
     for (uint32_t i = 0; i < result.size(); ++i)
       ASSERT_LT(norm(result.position(i) - centre - expected.position(i)), 1e-3);
   }

@@ -2,6 +2,7 @@
 
 #include "gpu/filters/normals.hpp"
 #include "gpu/filters/outliers.hpp"
+#include "gpu/filters/point_steps.hpp"
 #include "tests/gpu/engine_test.hpp"
 #include "tests/support/data.hpp"
 

@@ -55,7 +55,7 @@ class PclTest : public EngineTest {
   void expect_same_points(const Step& step) {
     const auto [ours, theirs] = both(step);
     EXPECT_TRUE(ours.bytes == cloud_.subset({theirs.kept.begin(), theirs.kept.end()}).bytes)
-        << "step " << step.index() << " keeps " << ours.size() << ", and PCL "
+        << "step " << step.kind().name() << " keeps " << ours.size() << ", and PCL "
         << theirs.kept.size();
   }
 
