@@ -12,6 +12,7 @@ if(NOT protobuf_FOUND)
   find_package(Protobuf REQUIRED)
 endif()
 
+pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 pkg_check_modules(jpeg REQUIRED IMPORTED_TARGET libturbojpeg)
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)

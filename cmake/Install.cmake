@@ -7,7 +7,7 @@ set_target_properties(pointserve pointserve-server PROPERTIES INSTALL_RPATH_USE_
 install(TARGETS pointserve pointserve-server COMPONENT programs)
 
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/pointserve)
-foreach(name allocator client io proto wire)
+foreach(name access allocator client io proto wire)
   # Position-independent, because ROS 2 components and other plugins are shared libraries.
   set_target_properties(pointserve_${name} PROPERTIES EXPORT_NAME ${name}
                                                       POSITION_INDEPENDENT_CODE ON)

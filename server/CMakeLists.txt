@@ -14,6 +14,10 @@ add_library(pointserve_server_core
 target_link_libraries(pointserve_server_core PUBLIC pointserve_engine fmt::fmt Threads::Threads)
 
 add_library(pointserve_server
+  access/flags.cpp
+  access/gate.cpp
+  access/review.cpp
+  access/tokens.cpp
   backend.cpp
   config_file/config_file.cpp
   config_file/message_table.cpp
@@ -51,6 +55,9 @@ add_library(pointserve_server
   operations/steps.cpp
   operations/tracking.cpp
   rpc/call.cpp
+  rpc/credentials.cpp
+  rpc/health_server.cpp
+  rpc/listen.cpp
   rpc/rpc_server.cpp
   rpc/service.cpp
   rpc/stream_call.cpp
@@ -67,7 +74,7 @@ target_link_libraries(pointserve_server
   PUBLIC pointserve_server_core pointserve_wire
   PRIVATE pointserve_io pointserve_safetensors pointserve_service ${GRPC_REFLECTION} CLI11::CLI11
           PkgConfig::prometheus spdlog::spdlog nlohmann_json::nlohmann_json
-          tomlplusplus::tomlplusplus)
+          tomlplusplus::tomlplusplus pointserve_access PkgConfig::crypto)
 if(grpc_VERSION VERSION_GREATER_EQUAL 1.65)
   pkg_check_modules(abseil_log REQUIRED IMPORTED_TARGET absl_log_initialize absl_log_sink_registry)
   target_link_libraries(pointserve_server PRIVATE PkgConfig::abseil_log)

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "gpu/image/orb_pattern.hpp"
+#include "server/access/gate.hpp"
 #include "server/core/drain.hpp"
 #include "server/core/lane_history.hpp"
 #include "server/core/resident_store.hpp"
@@ -36,6 +37,7 @@ class Backend {
   const std::unique_ptr<gpu::Device> device;
   // With its defaults fitted to the device.
   const Config config;
+  const Gate gate{config};
   const std::string instance_id;
   // As StatusResponse has it.
   const std::string local_socket;

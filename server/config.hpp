@@ -35,6 +35,23 @@ struct QuotaLimits {
   Limit total_bytes;
 };
 
+// docs/security.md describes these.
+struct AccessConfig {
+  std::filesystem::path tls_cert;
+  std::filesystem::path tls_key;
+  std::filesystem::path tls_client_ca;
+  std::filesystem::path token_file;
+  std::filesystem::path admin_token_file;
+  std::vector<std::string> admin_clients;
+  std::string health;  // Empty for no port of its own.
+  bool insecure = false;
+
+  bool has_tls() const { return !tls_cert.empty(); }
+  bool checks_clients() const {
+    return !tls_client_ca.empty() || !token_file.empty() || !admin_token_file.empty();
+  }
+};
+
 // docs/server.md describes each setting.
 struct Config {
   std::vector<std::string> listen{"127.0.0.1:50151"};
@@ -44,6 +61,7 @@ struct Config {
   std::filesystem::path models;
   std::filesystem::path maps;
   double map_leaf = 0.25;
+  AccessConfig access;
   std::vector<std::shared_ptr<const WarmUp>> warm_ups;
   Seconds shutdown_delay{0};
   Seconds shutdown_timeout{20};

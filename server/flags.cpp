@@ -7,6 +7,7 @@
 #include <map>
 
 #include "common/wire/codec.hpp"
+#include "server/access/flags.hpp"
 #include "server/config_file/config_file.hpp"
 #include "server/log.hpp"
 
@@ -182,6 +183,7 @@ std::optional<Config> parse_flags(int argc, const char* const* argv) {
   app.set_version_flag("--version", POINTSERVE_VERSION);
   app.footer("A SIZE is in bytes, or has a unit: 512MiB, 2GiB.");
   add_addresses(app, config);
+  add_access_flags(app, config.access);
   add_operation(app, config);
   add_limits(app, config);
   add_config_file(app, config);

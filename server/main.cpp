@@ -20,7 +20,10 @@ namespace {
 // One line for whoever started the server to wait for.
 void announce(const RpcServer& rpc, const Metrics::Endpoint& metrics) {
   log::info(fmt::format("ready on {}", fmt::join(rpc.addresses(), ", ")));
-  std::cout << nlohmann::json{{"listen", rpc.addresses()}, {"metrics", metrics.address}} << '\n'
+  std::cout << nlohmann::json{{"listen", rpc.addresses()},
+                              {"metrics", metrics.address},
+                              {"health", rpc.health_address()}}
+            << '\n'
             << std::flush;
 }
 

@@ -41,7 +41,8 @@ constexpr std::pair<Code, const char*> kCodeNames[] = {
     {Code::kFailedPrecondition, "FailedPrecondition"},
     {Code::kAborted, "Aborted"},
     {Code::kInternal, "Internal"},
-    {Code::kUnavailable, "Unavailable"}};
+    {Code::kUnavailable, "Unavailable"},
+    {Code::kUnauthenticated, "Unauthenticated"}};
 
 constexpr std::array<std::pair<Seconds Stages::*, const char*>, 5> kStages{
     {{&Stages::gather, "gather"},

@@ -222,7 +222,7 @@ void warm_up(Backend& backend) {
   warm_codec<v1::LocalRequest, v1::LocalResponse, v1::StreamRequest, v1::StreamResponse,
              v1::RunRequest, v1::RunResponse>();
   rehearse_usual(backend, backend.models, usual_frames(backend));
-  backend.trackers.release(kTracker, kEpoch);
+  backend.trackers.release({.name = kTracker}, kEpoch);
   for (const auto& wanted : backend.config.warm_ups) rehearse_configured(backend, *wanted);
 }
 

@@ -6,6 +6,7 @@ set_source_files_properties(descriptors.cpp PROPERTIES
   COMPILE_DEFINITIONS DESCRIPTOR_SET="${descriptors}" OBJECT_DEPENDS ${descriptors})
 
 add_library(pointserve_cli
+  access_options.cpp
   descriptors.cpp message_options.cpp report.cpp request_commands.cpp requests.cpp session.cpp
   feature_requests.cpp tool_commands.cpp
   help.cpp misuse.cpp pictures.cpp plot_command.cpp spelling.cpp

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "client/cli/access_options.hpp"
 #include "client/cli/bench/command.hpp"
 #include "client/cli/commands.hpp"
 #include "client/cli/help.hpp"
@@ -43,6 +44,7 @@ void add_global_options(CLI::App& app, GlobalOptions& options) {
   app.add_option("--depth-scale", options.depth_scale, "The value of such a pixel at 1 m")
       ->capture_default_str();
   app.add_flag("--json", options.json, "Print one JSON object");
+  add_access_options(app, options.access);
 }
 
 // Last first, as CLI11 takes them. `help COMMAND` is `COMMAND --help`.
@@ -102,6 +104,8 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   pointserve::keep_freed_memory();
+  // gRPC would log each failed handshake, beside the one line that reports it.
+  setenv("GRPC_VERBOSITY", "NONE", 0);
   try {
     return pointserve::cli::run(argc, argv);
   } catch (const std::exception& error) {

@@ -3,7 +3,8 @@
 namespace pointserve::cli {
 
 Session::Session(const GlobalOptions& options, const std::filesystem::path& model_folder)
-    : client_(options.local ? start_server(options, model_folder) : options.server) {}
+    : client_(options.local ? client::Client(start_server(options, model_folder))
+                            : client::Client(options.server, options.access)) {}
 
 std::string Session::start_server(const GlobalOptions& options,
                                   const std::filesystem::path& model_folder) {

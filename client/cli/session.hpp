@@ -13,6 +13,7 @@ namespace pointserve::cli {
 
 struct GlobalOptions {
   std::string server = client::kDefaultAddress;
+  client::Options access = client::Options::from_environment();
   bool local = false;
   bool json = false;
   // For the private server of --local.

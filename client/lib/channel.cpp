@@ -1,96 +1,146 @@
 #include "client/lib/channel.hpp"
 
-#include <fmt/core.h>
-#include <grpc/grpc.h>
-#include <grpcpp/channel.h>
-#include <grpcpp/create_channel.h>
-#include <grpcpp/generic/generic_stub.h>
-#include <grpcpp/impl/codegen/proto_utils.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
-#include <atomic>
+#include <algorithm>
+#include <cstring>
+#include <random>
+#include <sstream>
+#include <thread>
 
-#include "client/lib/spin.hpp"
-#include "common/wire/byte_buffer.hpp"
+#include "client/lib/repeat.hpp"
+#include "common/access/address.hpp"
 
 namespace pointserve::client {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+using enum Link::Policy;
+
+constexpr std::chrono::milliseconds kFirstPause{5};
+constexpr std::chrono::milliseconds kLongestPause{500};
+
+// The random part tells apart containers, whose processes have the same numbers.
 std::string next_name() {
   static std::atomic<std::uint64_t> clients = 0;
-  return fmt::format("client {} of process {}", ++clients, ::getpid());
+  return fmt::format("client {} of process {} ({:08x})", ++clients, ::getpid(),
+                     std::random_device()());
+}
+
+// So that the clients of one list of replicas do not all make the first their home.
+std::string shuffled(const std::string& address) {
+  if (!address.starts_with("ipv4:") && !address.starts_with("ipv6:")) return address;
+  const std::size_t start = address.find(':') + 1;
+  std::vector<std::string> replicas;
+  std::istringstream list(address.substr(start));
+  for (std::string each; std::getline(list, each, ',');) replicas.push_back(each);
+  std::ranges::shuffle(replicas, std::random_device());
+  return fmt::format("{}{}", address.substr(0, start), fmt::join(replicas, ","));
+}
+
+// Between half of it and all, so that the clients of a replica that died do not return as one.
+Clock::duration jittered(Clock::duration pause) {
+  std::random_device random;
+  return Clock::duration(std::uniform_int_distribution(pause.count() / 2, pause.count())(random));
+}
+
+// A server that goes away mid-call has many codes, by the moment and by the proxy between.
+bool server_left(const Error& error) {
+  const Code code = error.code();
+  return code == Code::kUnavailable || code == Code::kCancelled || code == Code::kUnknown ||
+         (code == Code::kInternal && std::strstr(error.what(), "RST_STREAM") != nullptr);
+}
+
+bool is_refusal(const std::optional<Error>& error) {
+  return error && error->code() == Code::kUnauthenticated;
 }
 
 }  // namespace
-
-std::shared_ptr<grpc::Channel> open_channel(const std::string& address) {
-  // Never undone, or closing the last channel could wait ten seconds for gRPC's poller.
-  grpc_init();
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(-1);
-  // Channels to one address would otherwise share a connection, and queue behind each other on it.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // The retry layer would hold on to the caller's memory.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // An http_proxy in the environment is meant for the web, not for a robot's own network.
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 250);
-  // gRPC lets a write to the socket finish even past the deadline. Keepalive sets TCP_USER_TIMEOUT,
-  // which ends a write on a dead link; its pings are too rare for any server to object.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 3'600'000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 10'000);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
-}
 
 std::string method_path(const char* method) {
   return std::string("/pointserve.v1.PointService/") + method;
 }
 
-void introduce(grpc::ClientContext& context, const std::string& name) {
-  context.AddMetadata("pointserve-client", name);
-}
+Channel::Channel(std::string address, Options options)
+    : address_(std::move(address)),
+      options_(std::move(options)),
+      name_(next_name()),
+      several_(access::may_be_several(address_)),
+      target_(shuffled(address_)),
+      home_(std::make_shared<Link>(target_, options_, kOneReplica)) {}
 
-Error to_error(const grpc::Status& status, const std::string& address) {
-  const auto code = static_cast<Code>(status.error_code());
-  if (code == Code::kUnavailable) {
-    return {code, fmt::format("the server at {} is unavailable; is pointserve-server running? ({})",
-                              address, status.error_message())};
+std::string Channel::call(const char* method, const google::protobuf::Message& request,
+                          const Attachments& attachments, google::protobuf::MessageLite& response,
+                          std::chrono::nanoseconds timeout) {
+  const wire::Rope bytes = serialise(request, attachments);
+  const auto deadline = Clock::now() + timeout;
+  const auto send = [&](Link& link) {
+    Link::Attempt attempt =
+        link.call(method_path(method), name_, bytes, response, deadline - Clock::now());
+    if (is_refusal(attempt.error)) link.mark_stale();
+    return attempt;
+  };
+
+  const bool spreads = several_ && !keeps_to_one_replica(request);
+  auto last_start = deadline;
+  Clock::duration pause = kFirstPause;
+  for (int tries = 0;; ++tries) {
+    // Home takes every other retry, as it also reaches a replica that drains, or that refuses the
+    // credentials of health checks and can say so.
+    const auto policy = spreads && tries % 2 == 0 ? kRoundRobin : kOneReplica;
+    const std::shared_ptr<Link> link = usable_link(policy);
+    Link::Attempt attempt = send(*link);
+    // A refused call has done nothing, and the file may hold a newer token by now.
+    if (is_refusal(attempt.error) && !options_.token_file.empty()) {
+      attempt = send(*usable_link(policy));
+    }
+    if (!attempt.error || !server_left(*attempt.error)) {
+      found_ = true;
+      if (attempt.error) throw Error(*attempt.error);
+      return attempt.pass;
+    }
+
+    const bool nobody_there = !found_ && policy == kOneReplica && link->unreachable();
+    if (nobody_there || !is_safe_to_repeat(request)) throw explain(*attempt.error);
+    last_start = std::min(last_start, Clock::now() + options_.retry_for);
+    if (Clock::now() + pause >= last_start) {
+      found_ = false;
+      throw explain(*attempt.error);
+    }
+    std::this_thread::sleep_for(jittered(pause));
+    pause = std::min<Clock::duration>(2 * pause, kLongestPause);
   }
-  return {code, status.error_message()};
 }
 
-Channel::Channel(std::string address)
-    : address_(std::move(address)), name_(next_name()), channel_(open_channel(address_)) {}
+std::shared_ptr<Link> Channel::link_for_stream(std::shared_ptr<Link> last) {
+  try {
+    // Only on home's connection is it sure to find the client's handles and trackers.
+    if (several_) return usable_link(kOneReplica);
+    return last && last->usable() ? last : std::make_shared<Link>(target_, options_, kOneReplica);
+  } catch (const Error&) {
+    // The files have become unusable, so it goes on with what they held.
+    const std::lock_guard lock(mutex_);
+    return last ? last : home_;
+  }
+}
 
-std::shared_ptr<grpc::Channel> Channel::usable_channel() {
+Error Channel::explain(const Error& error) const {
+  if (!server_left(error)) return error;
+  const char* question = options_.uses_tls()
+                             ? "running with TLS, and does each end trust the other's certificate"
+                             : "running, and without TLS";
+  return {Code::kUnavailable,
+          fmt::format("the server at {} is unavailable; is pointserve-server {}? ({})", address_,
+                      question, error.what())};
+}
+
+std::shared_ptr<Link> Channel::usable_link(Link::Policy policy) {
   const std::lock_guard lock(mutex_);
-  // A channel that failed to connect refuses calls for seconds, even once the server is back.
-  if (channel_->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE)
-    channel_ = open_channel(address_);
-  return channel_;
-}
-
-void Channel::call(const std::string& path, const wire::Rope& request,
-                   google::protobuf::MessageLite& response, std::chrono::nanoseconds timeout) {
-  grpc::TemplatedGenericStub<grpc::ByteBuffer, google::protobuf::MessageLite> stub(
-      usable_channel());
-  grpc::CompletionQueue queue;
-  grpc::ClientContext context;
-  introduce(context, name_);
-  context.set_deadline(std::chrono::system_clock::now() + timeout);
-
-  const auto call = stub.PrepareUnaryCall(&context, path, wire::to_byte_buffer(request), &queue);
-  grpc::Status status;
-  call->StartCall();
-  call->Finish(&response, &status, nullptr);
-  void* tag = nullptr;
-  bool parsed = false;
-  if (!spin_for_event(queue, std::chrono::steady_clock::now() + kWorthSpinning, &tag, &parsed))
-    queue.Next(&tag, &parsed);
-
-  if (!status.ok()) throw to_error(status, address_);
-  if (!parsed) throw Error(Code::kInternal, "the reply is not a valid " + response.GetTypeName());
+  std::shared_ptr<Link>& link = policy == kRoundRobin ? spread_ : home_;
+  if (!link || !link->usable()) link = std::make_shared<Link>(target_, options_, policy);
+  return link;
 }
 
 }  // namespace pointserve::client

@@ -1,56 +1,54 @@
 #pragma once
 
 #include <chrono>
-#include <memory>
 #include <mutex>
-#include <string>
 
+#include "client/lib/attachments.hpp"
 #include "client/lib/error.hpp"
-#include "common/wire/rope.hpp"
-
-namespace google::protobuf {
-class MessageLite;
-}
-
-namespace grpc {
-class Channel;
-class ClientContext;
-class Status;
-}  // namespace grpc
+#include "client/lib/link.hpp"
 
 // The library's use of gRPC. Not for its users.
 namespace pointserve::client {
 
-// A gRPC channel with a connection of its own.
-std::shared_ptr<grpc::Channel> open_channel(const std::string& address);
-
 // The name on the wire of one of PointService's methods.
 std::string method_path(const char* method);
 
-// Tells the server whose call this is. It cannot tell the clients of a Unix socket apart by itself.
-void introduce(grpc::ClientContext& context, const std::string& name);
-
-// For a call that failed. Says which server, if the failure may be the link's.
-Error to_error(const grpc::Status& status, const std::string& address);
-
+// One client's links. With several replicas, calls that involve state go to one of them, its home,
+// and the rest to each in turn.
 class Channel {
  public:
-  explicit Channel(std::string address);
+  Channel(std::string address, Options options);
 
-  // A unary call, run wholly on this thread.
-  void call(const std::string& path, const wire::Rope& request,
-            google::protobuf::MessageLite& response, std::chrono::nanoseconds timeout);
+  // A unary call and its retries, run wholly on this thread. Returns the pass for the local socket,
+  // if the reply came with one.
+  std::string call(const char* method, const google::protobuf::Message& request,
+                   const Attachments& attachments, google::protobuf::MessageLite& response,
+                   std::chrono::nanoseconds timeout);
+
+  // For a stream's next call, given the link of its last one, if any.
+  std::shared_ptr<Link> link_for_stream(std::shared_ptr<Link> last);
+
+  // Says which server, if the failure may be the link's.
+  Error explain(const Error& error) const;
 
   const std::string& address() const { return address_; }
+  const Options& options() const { return options_; }
   const std::string& name() const { return name_; }
 
  private:
-  std::shared_ptr<grpc::Channel> usable_channel();
+  std::shared_ptr<Link> usable_link(Link::Policy policy);
 
   const std::string address_;
+  const Options options_;
   const std::string name_;
+  const bool several_;
+  const std::string target_;
+  // Whether the last call found a server. If not, the next does not wait for one.
+  std::atomic<bool> found_ = false;
+
   std::mutex mutex_;
-  std::shared_ptr<grpc::Channel> channel_;
+  std::shared_ptr<Link> home_;
+  std::shared_ptr<Link> spread_;
 };
 
 }  // namespace pointserve::client

@@ -7,7 +7,12 @@
 
 namespace pointserve::client {
 
-Client::Client(std::string address) : channel_(std::make_shared<Channel>(std::move(address))) {}
+Client::Client(std::string address, Options options)
+    : channel_(std::make_shared<Channel>(std::move(address), std::move(options))) {}
+
+Client Client::another() const {
+  return Client(address(), channel_->options()).with_timeout(timeout_);
+}
 
 Client Client::with_timeout(Clock::duration timeout) const {
   // Bounded, so that a deadline can be computed from duration::max() too.
@@ -21,7 +26,7 @@ template <class Response>
 Response Client::call(const char* method, const google::protobuf::Message& request,
                       const Attachments& attachments) const {
   Response response;
-  channel_->call(method_path(method), serialise(request, attachments), response, timeout_);
+  channel_->call(method, request, attachments, response, timeout_);
   return response;
 }
 

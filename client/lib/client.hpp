@@ -7,6 +7,7 @@
 
 #include "client/lib/attachments.hpp"
 #include "client/lib/error.hpp"
+#include "client/lib/options.hpp"
 #include "pointserve/v1/frame.pb.h"
 #include "pointserve/v1/status.pb.h"
 
@@ -21,10 +22,15 @@ inline constexpr std::chrono::seconds kDefaultTimeout{120};
 
 // One connection to a server. Calls block, may come from several threads, and throw Error. Copies
 // share the connection, which is made by the first call and made again after the server restarts.
+// A call that is safe to repeat is sent again if its server goes away.
 class Client {
  public:
-  // The address is HOST:PORT or unix:PATH.
-  explicit Client(std::string address = kDefaultAddress);
+  // The address is HOST:PORT or unix:PATH. For replicas it is a name with several addresses, or
+  // ipv4:IP:PORT,IP:PORT. Throws if the options' files are unusable.
+  explicit Client(std::string address = kDefaultAddress, Options options = {});
+
+  // The same address and options, on a connection and under a name of its own.
+  Client another() const;
 
   // The same connection, with another time after which calls fail with kDeadlineExceeded.
   Client with_timeout(Clock::duration timeout) const;
@@ -66,9 +72,11 @@ class Client {
   void release(const std::vector<std::string>& handles) const;
 
   const std::string& address() const;
-  // Under which the server keeps its quotas and lists it in the status.
+  // Under which a server that checks no credentials keeps its quotas and lists it in the status.
   const std::string& name() const;
   Clock::duration timeout() const { return timeout_; }
+  // For the rest of the library.
+  Channel& channel() const { return *channel_; }
 
  private:
   template <class Response>

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <utility>
 
+#include "client/lib/channel.hpp"
 #include "client/lib/parts.hpp"
 #include "common/local_socket.hpp"
 #include "pointserve/v1/local.pb.h"
@@ -27,7 +28,11 @@ class LocalConnection {
 
   v1::LocalResponse call(const v1::LocalRequest& request, const Attachments& attachments = {},
                          FileDescriptor* descriptor = nullptr) {
-    wire::Rope reply = exchange(serialise(request, attachments), descriptor);
+    return call(serialise(request, attachments), descriptor);
+  }
+
+  v1::LocalResponse call(const wire::Rope& request, FileDescriptor* descriptor = nullptr) {
+    wire::Rope reply = exchange(request, descriptor);
     const Bytes bytes = reply.join();
     v1::LocalResponse response;
     if (!response.ParseFromArray(bytes.data(), bytes.size())) {
@@ -179,10 +184,13 @@ Bytes Lease::view(const v1::Buffer& buffer) const {
 }
 
 SharedMemory::SharedMemory(const Client& client, std::optional<uid_t> server_user) {
-  const v1::StatusResponse status = client.status();
+  v1::StatusResponse status;
+  const std::string pass =
+      client.channel().call("Status", v1::StatusRequest(), {}, status, client.timeout());
   wire::LocalSocket socket = connect_to(status.local_socket());
   require_trusted(socket.peer().uid, server_user);
   connection_ = std::make_shared<LocalConnection>(std::move(socket), client.timeout());
+  if (!pass.empty()) connection_->call(wire::Rope(std::as_bytes(std::span(pass))));
   instance_id_ = status.instance_id();
 }
 

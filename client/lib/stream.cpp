@@ -20,6 +20,7 @@ namespace {
 
 // Between calls, so that a server that ends each one at once is not hammered.
 constexpr std::chrono::milliseconds kReopenDelay{50};
+constexpr std::chrono::milliseconds kDelayAfterRefusal{500};
 
 gpr_timespec after(std::chrono::nanoseconds delay) {
   return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
@@ -46,10 +47,7 @@ struct Call {
 class Stream::Pump {
  public:
   Pump(const Client& client, ReplyHandler on_reply, const StreamOptions& options)
-      : client_(client),
-        on_reply_(std::move(on_reply)),
-        stub_(open_channel(client.address())),
-        frames_(options, client.timeout()) {}
+      : client_(client), on_reply_(std::move(on_reply)), frames_(options, client.timeout()) {}
 
   ~Pump() {
     {
@@ -125,9 +123,11 @@ class Stream::Pump {
 
   void open() {
     call_.emplace();
-    introduce(call_->context, client_.name());
+    link_ = client_.channel().link_for_stream(std::move(link_));
+    link_->introduce(call_->context, client_.name());
     call_->context.set_wait_for_ready(true);
-    call_->rpc = stub_.PrepareCall(&call_->context, method_path("Stream"), &events_);
+    call_->rpc = grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::StreamResponse>(link_->channel())
+                     .PrepareCall(&call_->context, method_path("Stream"), &events_);
     call_->rpc->StartCall(&on_started_);
   }
 
@@ -153,6 +153,11 @@ class Stream::Pump {
   }
 
   void on_read(bool ok) {
+    const v1::Outcome& refusal = call_->reply.error();
+    if (ok && refusal.code() == grpc::UNAUTHENTICATED) {
+      // The token was withdrawn. The next call reads its file again.
+      cancel({Code::kUnauthenticated, refusal.message()});
+    }
     if (ok && !frames_.answer(std::move(call_->reply))) {
       cancel({Code::kInternal, "the server answered a frame out of order"});
     }
@@ -167,12 +172,16 @@ class Stream::Pump {
 
   void on_finished() {
     const grpc::Status& status = call_->status;
-    const bool server_left = status.ok() || status.error_code() == grpc::CANCELLED;
-    frames_.fail_sent(call_->cancelled.value_or(
-        to_error(server_left ? grpc::Status(grpc::UNAVAILABLE, "it ended the stream") : status,
-                 client_.address())));
+    const Error error = call_->cancelled.value_or(client_.channel().explain(
+        status.ok() ? Error(Code::kUnavailable, "it ended the stream")
+                    : Error(static_cast<Code>(status.error_code()), status.error_message())));
     call_.reset();
+    frames_.fail_sent(error);
     reopen_at_ = Clock::now() + kReopenDelay;
+    if (error.code() != Code::kUnauthenticated) return;
+    frames_.fail_waiting(error);
+    link_->mark_stale();
+    reopen_at_ += kDelayAfterRefusal;
   }
 
   void cancel(const Error& reason) {
@@ -192,7 +201,7 @@ class Stream::Pump {
 
   const Client client_;
   const ReplyHandler on_reply_;
-  grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::StreamResponse> stub_;
+  std::shared_ptr<Link> link_;
   grpc::CompletionQueue events_;
   grpc::Alarm alarm_;
 

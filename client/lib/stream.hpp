@@ -21,8 +21,9 @@ struct StreamOptions {
   std::optional<Clock::duration> max_age;
 };
 
-// A sensor's frames, pipelined on a connection of their own. Every frame gets exactly one reply, in
-// the order sent: its result, its error, or why it was skipped.
+// A sensor's frames, pipelined. Every frame gets exactly one reply, in the order sent: its result,
+// its error, or why it was skipped. They have a connection of their own, unless the address may
+// have several replicas: then they share the one that has the client's handles and trackers.
 //
 // If the connection breaks, the frames on it get errors and are not sent again. Later frames wait
 // for the server to come back, up to the client's timeout.

@@ -21,6 +21,7 @@ dependencies:
   - libpng
   - libprotobuf
   - nlohmann_json
+  - openssl
   - prometheus-cpp
   - spdlog>=1.14 # and with it the fmt that it was built for
   - tbb-devel

@@ -19,6 +19,7 @@ enum class Code {
   kAborted = 10,
   kInternal = 13,
   kUnavailable = 14,
+  kUnauthenticated = 16,
 };
 
 // A failure as the client will see it. The message may quote the client, so it is made printable

@@ -16,6 +16,8 @@ struct Caller {
   std::string name;
   // Null over gRPC.
   const Leases* leases = nullptr;
+  // Whose trackers it may use. Empty, and so the same for all, if the server checks no clients.
+  std::string identity;
 
   // Throws unless the region lies within one of the caller's leases.
   SharedBytes resolve(const v1::SharedRegion& region) const;

@@ -15,6 +15,8 @@ namespace {
 constexpr std::chrono::microseconds kSpin{300};
 // How often a queued frame's client is checked for life.
 constexpr std::chrono::milliseconds kLifeCheck{10};
+constexpr std::chrono::seconds kTimeForPass{20};
+constexpr std::size_t kMaxPassBytes = 1024;
 
 void send_error(wire::LocalSocket& socket, const Error& error) {
   v1::LocalResponse response;
@@ -24,11 +26,11 @@ void send_error(wire::LocalSocket& socket, const Error& error) {
 
 class Connection {
  public:
-  Connection(Backend& backend, wire::LocalSocket& socket, const std::string& client)
+  Connection(Backend& backend, wire::LocalSocket& socket, const Caller& caller)
       : backend_(backend),
         socket_(socket),
-        leases_(*backend.device, backend.leases, client),
-        caller_{client, &leases_} {}
+        leases_(*backend.device, backend.leases, caller.name),
+        caller_{caller.name, &leases_, caller.identity} {}
 
   void serve() {
     while (const std::optional<wire::Rope> message = receive()) {
@@ -102,6 +104,22 @@ class Connection {
   const Caller caller_;
 };
 
+// Returns the name on the connection's first message.
+std::string receive_pass(const Gate& gate, wire::LocalSocket& socket) {
+  socket.set_receive_timeout(kTimeForPass);
+  wire::Rope message;
+  try {
+    message = socket.receive(kMaxPassBytes).value_or(wire::Rope());
+  } catch (const wire::TooLarge&) {  // NOLINT(bugprone-empty-catch): it is no pass, then.
+  }
+  socket.set_receive_timeout({});
+  const wire::Bytes pass = message.join();
+  std::string name =
+      gate.redeem_pass({reinterpret_cast<const char*>(pass.data()), pass.size()}, Clock::now());
+  socket.send(wire::encode(v1::LocalResponse()));
+  return name;
+}
+
 void admit_and_serve(Backend& backend, Quota& connections, wire::LocalSocket& socket) {
   const ucred peer = socket.peer();
   if (!is_trusted(peer)) {
@@ -110,9 +128,12 @@ void admit_and_serve(Backend& backend, Quota& connections, wire::LocalSocket& so
                             "or use gRPC",
                             ::geteuid(), ::getegid()));
   }
-  const std::string client = fmt::format("process {} of user {}", peer.pid, peer.uid);
-  const Quota::Charge charge = connections.charge(client, {.count = 1});
-  Connection(backend, socket, client).serve();
+  Caller caller{fmt::format("process {} of user {}", peer.pid, peer.uid)};
+  const Quota::Charge charge = connections.charge(caller.name, {.count = 1});
+  if (backend.config.access.checks_clients()) {
+    caller.name = caller.identity = receive_pass(backend.gate, socket);
+  }
+  Connection(backend, socket, caller).serve();
 }
 
 }  // namespace

@@ -18,10 +18,8 @@ bool is_file(const std::string& address) {
 wire::LocalListener listen_on(const std::string& address) {
   if (!is_file(address)) return wire::LocalListener(address);
   remove_stale_socket(address);
-  wire::LocalListener listener(address);
-  using enum std::filesystem::perms;
-  std::filesystem::permissions(address, owner_read | owner_write | group_read | group_write);
-  return listener;
+  const PrivateSockets private_sockets;
+  return wire::LocalListener(address);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ class Hold {
     }
     if (epoch_ == 0) throw invalid("tracker.epoch is 0; choose another number for each start");
     if (request.has_prior()) prior_ = to_pose(request.prior(), "prior");
-    turn_.emplace(context.trackers, name, &context.inputs);
+    turn_.emplace(context.trackers, Trackers::Key{context.caller.identity, name}, &context.inputs);
   }
 
   const std::optional<gpu::Pose>& prior() const { return prior_; }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "common/wire/protocol.hpp"
 #include "server/core/text.hpp"
+#include "server/rpc/credentials.hpp"
 
 namespace pointserve::server {
 namespace {
@@ -38,10 +40,13 @@ void Dispatcher::start(Submission submission) {
   ++spare_threads_;
 }
 
-Caller caller_of(const grpc::CallbackServerContext& context) {
+Caller caller_of(const Backend& backend, const grpc::CallbackServerContext& context) {
+  if (const Identity identity = identity_of(backend, context); !identity.name.empty()) {
+    return {.name = identity.name, .identity = identity.name};
+  }
   const std::string peer = context.peer();
   const auto& headers = context.client_metadata();
-  const auto name = headers.find("pointserve-client");
+  const auto name = headers.find(wire::kClientHeader);
   if (name == headers.end()) return {printable(peer, peer.size())};
   const std::string host = peer.substr(0, peer.rfind(':'));
   return {printable({name->second.data(), name->second.size()}, kMaxClientNameBytes) + " at " +

@@ -24,8 +24,9 @@ class Dispatcher {
   std::atomic<int> spare_threads_;
 };
 
-// A client is its connection, unless it names itself in the pointserve-client header.
-Caller caller_of(const grpc::CallbackServerContext& context);
+// A client is who its credentials say. Without those it is its connection, unless it names itself
+// in the pointserve-client header. Throws as identity_of() does.
+Caller caller_of(const Backend& backend, const grpc::CallbackServerContext& context);
 
 Clock::time_point deadline_of(const grpc::CallbackServerContext& context);
 

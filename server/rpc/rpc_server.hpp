@@ -15,6 +15,7 @@ class Service;
 namespace pointserve::server {
 
 class Backend;
+class HealthServer;
 
 // Serves gRPC, with health and reflection, for as long as it lives.
 class RpcServer {
@@ -25,6 +26,8 @@ class RpcServer {
 
   // With the ports that they got.
   const std::vector<std::string>& addresses() const { return addresses_; }
+  // Of --health, or "off".
+  std::string health_address() const;
 
   // Each of gRPC's callback threads sleeps for 100 ms once it has had nothing to do for a second,
   // and a call that arrives while they all sleep has to wait. This gives one of them something to
@@ -42,6 +45,7 @@ class RpcServer {
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
   std::shared_ptr<grpc::Channel> to_self_;
+  std::unique_ptr<HealthServer> health_;
 };
 
 }  // namespace pointserve::server

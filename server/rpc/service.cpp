@@ -3,6 +3,7 @@
 #include "pointserve/v1/service.grpc.pb.h"
 #include "server/core/serial_worker.hpp"
 #include "server/log.hpp"
+#include "server/rpc/credentials.hpp"
 #include "server/rpc/stream_call.hpp"
 #include "server/rpc/unary_call.hpp"
 #include "server/warm_up.hpp"
@@ -152,20 +153,21 @@ class Service final : public RawService {
   }
 
   Reactor* Release(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(release_, context, in, out)->handle([this](UnaryCall& call) {
+    return unary(release_, context, in, out)->handle([this, context](UnaryCall& call) {
       v1::ReleaseRequest request;
       call.decode(request);
+      const Identity identity = identity_of(backend_, *context);
       for (const std::string& handle : request.handles()) backend_.store.release(handle);
       for (const v1::Tracker& tracker : request.trackers()) {
-        backend_.trackers.release(tracker.name(), tracker.epoch());
+        backend_.trackers.release({identity.name, tracker.name()}, tracker.epoch());
       }
       call.reply(v1::ReleaseResponse());
     });
   }
 
   Reactor* Status(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(status_, context, in, out)->handle([this](UnaryCall& call) {
-      call.reply(backend_.status());
+    return unary(status_, context, in, out)->handle([this, context](UnaryCall& call) {
+      call.reply(status_for(backend_, *context));
     });
   }
 

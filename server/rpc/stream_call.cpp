@@ -44,13 +44,13 @@ v1::SkipReason skip_reason(const Error& error) {
 class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
                          public std::enable_shared_from_this<StreamCall> {
  public:
-  StreamCall(Dispatcher& dispatcher, const Metrics::CallRecorder& recorder, Caller caller,
-             Clock::time_point deadline)
+  StreamCall(Dispatcher& dispatcher, const Metrics::CallRecorder& recorder,
+             const grpc::CallbackServerContext& context)
       : dispatcher_(dispatcher),
         backend_(dispatcher.backend()),
         recorder_(recorder),
-        caller_(std::move(caller)),
-        deadline_(deadline) {}
+        context_(context),
+        deadline_(server::deadline_of(context)) {}
 
   void start() {
     on_drain_.emplace(backend_.drain.begun(), [this] {
@@ -127,11 +127,14 @@ class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::
     try {
       bytes = wire::to_rope(incoming_);
       incoming_.Clear();
+      // For each frame, so that a token that is withdrawn stops working on open streams too.
+      Caller caller = caller_of(backend_, context_);
       v1::StreamRequest request;
       wire::Attachments attachments = decode_request(backend_, bytes, request);
       const Clock::time_point deadline = deadline_of(request, arrival);
       Submission submission = submit(
-          backend_, {std::move(*request.mutable_frame()), std::move(attachments), caller_}, arrival,
+          backend_,
+          {std::move(*request.mutable_frame()), std::move(attachments), std::move(caller)}, arrival,
           deadline, [self = shared_from_this(), slot, sequence = request.sequence()](Answer given) {
             self->answer(*slot, sequence, std::move(given));
           });
@@ -223,7 +226,7 @@ class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::
   Backend& backend_;
   const Drain::Hold hold_{backend_.drain};
   const Metrics::CallRecorder& recorder_;
-  const Caller caller_;
+  const grpc::CallbackServerContext& context_;  // Until OnDone().
   const Clock::time_point opened_ = Clock::now();
   const Clock::time_point deadline_;
 
@@ -249,8 +252,7 @@ class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::
 grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>* start_stream(
     Dispatcher& dispatcher, const Metrics::CallRecorder& recorder,
     grpc::CallbackServerContext& context) {
-  const auto call =
-      std::make_shared<StreamCall>(dispatcher, recorder, caller_of(context), deadline_of(context));
+  const auto call = std::make_shared<StreamCall>(dispatcher, recorder, context);
   call->start();
   return call.get();
 }

@@ -29,9 +29,9 @@ void UnaryCall::decode(google::protobuf::Message& request) {
 }
 
 void UnaryCall::run(v1::Frame frame, Unwrap unwrap) {
-  Submission submission =
-      submit(backend_, {std::move(frame), std::move(attachments_), caller_of(context_)}, arrival_,
-             deadline_, [this, unwrap](Answer given) { answer(std::move(given), unwrap); });
+  Submission submission = submit(
+      backend_, {std::move(frame), std::move(attachments_), caller_of(backend_, context_)},
+      arrival_, deadline_, [this, unwrap](Answer given) { answer(std::move(given), unwrap); });
   job_ = submission.job;
   dispatcher_.start(std::move(submission));
 }

@@ -20,13 +20,12 @@ constexpr auto kWaitForWork = 30s;
 
 }  // namespace
 
-Trackers::Turn::Turn(Trackers& trackers, const std::string& name, const void* frame)
-    : trackers_(trackers) {
+Trackers::Turn::Turn(Trackers& trackers, const Key& key, const void* frame) : trackers_(trackers) {
   const std::scoped_lock lock(trackers_.mutex_);
-  slot_ = trackers_.slots_.try_emplace(name).first;
+  slot_ = trackers_.slots_.try_emplace(key).first;
   std::list<Ticket>& queue = slot_->second.queue;
   if (std::ranges::count(queue, frame, &Ticket::frame) > 0) {
-    throw invalid(fmt::format("the frame names tracker '{}' twice; send two frames", name));
+    throw invalid(fmt::format("the frame names tracker '{}' twice; send two frames", key.name));
   }
   ticket_ = queue.insert(queue.end(), {frame});
 }
@@ -51,24 +50,24 @@ void Trackers::Turn::wait() {
   throw Error(Code::kAborted,
               fmt::format("an earlier frame of tracker '{}' has not run, so this one was not used; "
                           "give all of its frames one priority",
-                          slot_->first));
+                          slot_->first.name));
 }
 
 std::shared_ptr<Tracker> Trackers::Turn::find(std::uint64_t epoch) const {
   const std::scoped_lock lock(trackers_.mutex_);
-  const auto& [name, slot] = *slot_;
+  const auto& [key, slot] = *slot_;
   if (!slot.tracker) {
     throw Error(Code::kNotFound,
                 fmt::format("there is no tracker '{}': it was never started, was released, lay "
                             "unused for {} s (--resident-timeout), or is from before a restart; "
                             "set start, with the last pose as its guess",
-                            name, trackers_.idle_timeout_.count()));
+                            key.name, trackers_.idle_timeout_.count()));
   }
   if (slot.tracker->epoch != epoch) {
     throw Error(Code::kFailedPrecondition,
                 fmt::format("tracker '{}' was started under another epoch, so its poses are in "
                             "another frame of reference; start one with a name of your own",
-                            name));
+                            key.name));
   }
   return slot.tracker;
 }
@@ -78,9 +77,9 @@ void Trackers::Turn::replace(std::shared_ptr<Tracker> tracker) {
   slot_->second.tracker = std::move(tracker);
 }
 
-void Trackers::release(const std::string& name, std::uint64_t epoch) {
+void Trackers::release(const Key& key, std::uint64_t epoch) {
   const std::scoped_lock lock(mutex_);
-  const auto found = slots_.find(name);
+  const auto found = slots_.find(key);
   if (found == slots_.end()) return;
   Slot& slot = found->second;
   if (slot.tracker && slot.tracker->epoch == epoch) slot.tracker.reset();

@@ -13,9 +13,18 @@ namespace pointserve::server {
 
 struct Tracker;
 
-// Trackers by name. Frames run side by side on the lanes, but each tracker's take turns, in order
-// of arrival. Thread-safe. It must outlive its turns.
+// Trackers by owner and name. Frames run side by side on the lanes, but each tracker's take turns,
+// in order of arrival. Thread-safe. It must outlive its turns.
 class Trackers {
+ public:
+  struct Key {
+    std::string identity;
+    std::string name;
+
+    auto operator<=>(const Key&) const = default;
+  };
+
+ private:
   struct Ticket {
     const void* frame;
     bool has_lane = false;
@@ -27,14 +36,14 @@ class Trackers {
     Clock::time_point last_use;
   };
 
-  using Slots = std::map<std::string, Slot>;
+  using Slots = std::map<Key, Slot>;
 
  public:
   // A place in one tracker's queue, until it is destroyed.
   class Turn {
    public:
     // `frame` is any address that tells one frame from another.
-    Turn(Trackers& trackers, const std::string& name, const void* frame);
+    Turn(Trackers& trackers, const Key& key, const void* frame);
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn();
@@ -55,7 +64,7 @@ class Trackers {
   explicit Trackers(Seconds idle_timeout) : idle_timeout_(idle_timeout) {}
 
   // Leaves alone a tracker that has since been started under another epoch.
-  void release(const std::string& name, std::uint64_t epoch);
+  void release(const Key& key, std::uint64_t epoch);
   void release_idle(Clock::time_point now);
   std::size_t count() const;
 

@@ -19,8 +19,10 @@ POINTSERVE_ON_EACH_DEVICE(Frames);
 // A call to any service, with the request and the reply as they are on the wire.
 std::string call_raw(const std::string& address, const std::string& path, std::string request) {
   google::protobuf::Empty reply;
-  client::Channel(address).call(path, wire::Rope(std::move(request)), reply,
-                                client::kDefaultTimeout);
+  const auto [error, pass] =
+      client::Link(address, {}, client::Link::Policy::kOneReplica)
+          .call(path, "raw", wire::Rope(std::move(request)), reply, client::kDefaultTimeout);
+  if (error) throw client::Error(*error);
   return reply.SerializeAsString();
 }
 

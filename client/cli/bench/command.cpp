@@ -79,7 +79,7 @@ void run(Arguments& arguments, const GlobalOptions& global) {
 
   const bench::Run run = [&] {
     const ProgressLine line(options.requests, "requests");
-    return bench::run_load(session.client().address(), jobs, options,
+    return bench::run_load(session.client(), jobs, options,
                            [&](std::size_t answered) { line.update(answered); });
   }();
   if (global.json) return print(bench::to_report(run, jobs), true);

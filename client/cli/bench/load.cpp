@@ -65,13 +65,13 @@ Clock::time_point drive(Sensor& sensor, std::size_t client, const Options& optio
 
 }  // namespace
 
-Run run_load(const std::string& address, const std::vector<Job>& jobs, const Options& options,
+Run run_load(const client::Client& server, const std::vector<Job>& jobs, const Options& options,
              const std::function<void(std::size_t)>& progress) {
   Run run{.measurements = std::vector<Measurements>(jobs.size()),
-          .device = client::Client(address).status().device()};
+          .device = server.status().device()};
   std::deque<Sensor> sensors;
   for (std::size_t i = 0; i < options.clients; ++i) {
-    Sensor& sensor = sensors.emplace_back(address, jobs[i % jobs.size()], options);
+    Sensor& sensor = sensors.emplace_back(server, jobs[i % jobs.size()], options);
     warm_up(sensor, Clock::duration(kLongestWarmUp) / options.clients);
   }
 

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "client/cli/bench/workload.hpp"
+#include "client/lib/client.hpp"
 
 namespace pointserve::cli::bench {
 
@@ -15,7 +16,7 @@ struct Run {
 
 // Deals the jobs to the clients in turn, warms up, and measures. A request that fails in the
 // warm-up throws. `progress` is given the number answered, a few times a second.
-Run run_load(const std::string& address, const std::vector<Job>& jobs, const Options& options,
+Run run_load(const client::Client& server, const std::vector<Job>& jobs, const Options& options,
              const std::function<void(std::size_t)>& progress);
 
 }  // namespace pointserve::cli::bench

@@ -33,8 +33,8 @@ std::size_t room_for(google::protobuf::Message& message, const client::Attachmen
 
 }  // namespace
 
-Sensor::Sensor(const std::string& address, Job job, const Options& options)
-    : options_(options), client_(address), job_(std::move(job)) {
+Sensor::Sensor(const client::Client& server, Job job, const Options& options)
+    : options_(options), client_(server.another()), job_(std::move(job)) {
   if (!job_.sequel.empty()) {
     const v1::Tracker& id = tracker_.emplace(client_).id();
     const auto name = [&id](v1::Tracker& tracker) { tracker = id; };

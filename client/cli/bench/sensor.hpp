@@ -16,7 +16,7 @@ namespace pointserve::cli::bench {
 // One client of the benchmark: it repeats a job on a connection of its own, and times each request.
 class Sensor {
  public:
-  Sensor(const std::string& address, Job job, const Options& options);
+  Sensor(const client::Client& server, Job job, const Options& options);
 
   // The round trip counts from `due`. On a stream this returns before the reply.
   void send(client::Clock::time_point due);

@@ -1,6 +1,7 @@
 """The Python client of pointserve, a GPU server for point clouds."""
 
 from . import operations, replies, steps, v1
+from ._link import Access
 from .client import Client
 from .cloud import Cloud
 from .errors import Error
@@ -12,6 +13,7 @@ from .shared_memory import Lease
 from .tracker import Tracker
 
 __all__ = [
+    "Access",
     "Client",
     "Cloud",
     "DepthImage",

@@ -2,31 +2,25 @@
 
 import itertools
 import os
+import random
+import secrets
 import threading
+import time
 from collections.abc import Generator, Iterable, Iterator
+from typing import Any
 
 import grpc
 import numpy as np
+from google.protobuf.message import Message
+from grpc import StatusCode
 
-from . import v1
+from . import _wire, v1
+from ._link import SERVICE, Access, Link, may_be_several
+from ._repeat import is_safe_to_repeat, keeps_to_one_replica
 from .errors import Error
 
-SERVICE = v1.RunRequest.DESCRIPTOR.file.services_by_name["PointService"]
-
-_OPTIONS = [
-    ("grpc.max_receive_message_length", -1),
-    # Channels to one address would otherwise share a connection, and queue behind each other on it.
-    ("grpc.use_local_subchannel_pool", 1),
-    # The retry layer would keep each request until its reply.
-    ("grpc.enable_retries", 0),
-    # An http_proxy in the environment is meant for the web, not for a robot's own network.
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 250),
-    # Keepalive sets TCP_USER_TIMEOUT, which ends a write on a dead link.
-    ("grpc.keepalive_time_ms", 3_600_000),
-    ("grpc.keepalive_timeout_ms", 10_000),
-]
+_FIRST_PAUSE = 0.005
+_LONGEST_PAUSE = 0.5
 _client_numbers = itertools.count(1)
 
 
@@ -40,30 +34,74 @@ def _keep_freed_memory() -> None:
 
 
 class Channel:
-    def __init__(self, address: str, timeout: float) -> None:
+    """With several replicas, calls that involve state go to one, and the rest to each in turn."""
+
+    def __init__(self, address: str, timeout: float, access: Access, retry_for: float) -> None:
         _keep_freed_memory()
         self._address = address
         self._timeout = timeout
-        self._channel = grpc.insecure_channel(address, _OPTIONS)
+        self._access = access
+        self._retry_for = retry_for
+        # The random part tells apart containers, whose processes have the same numbers.
+        number = next(_client_numbers)
+        self._name = f"client {number} of process {os.getpid()} ({secrets.token_hex(4)})"
+        self._several = may_be_several(address)
         self._closed = False
-        name = f"client {next(_client_numbers)} of process {os.getpid()}"
-        self._metadata = (("pointserve-client", name),)
-        self._methods: dict[str, grpc.UnaryUnaryMultiCallable[bytes, bytes]] = {
-            method.name: self._channel.unary_unary(f"/{SERVICE.full_name}/{method.name}")
-            for method in SERVICE.methods
-        }
+        # Whether the last call found a server. If not, the next does not wait for one.
+        self._found = False
+        self._lock = threading.Lock()
+        self._links: dict[bool, Link] = {}
+        self._link(round_robin=False)
 
     def close(self) -> None:
-        self._closed = True
-        self._channel.close()
+        with self._lock:
+            self._closed = True
+            for link in self._links.values():
+                link.channel.close()
 
     def call(self, method: str, request: bytes) -> bytes:
-        if self._closed:
-            raise Error(grpc.StatusCode.CANCELLED, "the client is closed")
-        try:
-            return self._methods[method](request, self._timeout, self._metadata)
-        except grpc.RpcError as error:
-            raise self._translate(error) from None
+        return self._call(method, request)[0]
+
+    def status(self) -> tuple[v1.StatusResponse, bytes]:
+        """With the pass for the local socket, if the server checks its clients."""
+        reply, call = self._call("Status", b"")
+        passes = [value for key, value in call.trailing_metadata() if key == "pointserve-pass-bin"]
+        return v1.StatusResponse.FromString(reply), b"".join(passes)
+
+    def _call(self, method: str, request: bytes) -> tuple[bytes, Any]:
+        spreads = self._several and not keeps_to_one_replica(_parse(method, request))
+        deadline = last_start = time.monotonic() + self._timeout
+        round_robin, pause = spreads, _FIRST_PAUSE
+        may_renew = bool(self._access.token_file)
+        while True:
+            link = self._link(round_robin=round_robin)
+            try:
+                send = link.methods[method].with_call
+                answer = send(request, deadline - time.monotonic(), link.metadata)
+                self._found = True
+                return answer
+            except grpc.RpcError as failure:
+                error = self._translate(failure, link)
+            if error.code == StatusCode.UNAUTHENTICATED and may_renew:
+                # A refused call has done nothing, and the file may hold a newer token by now.
+                may_renew = False
+                continue
+            if error.code != StatusCode.UNAVAILABLE:
+                self._found = True
+                raise error
+
+            last_start = min(last_start, time.monotonic() + self._retry_for)
+            nobody_there = not self._found and not round_robin and link.stale
+            if nobody_there or not is_safe_to_repeat(_parse(method, request)):
+                raise error
+            if time.monotonic() + pause >= last_start:
+                self._found = False
+                raise error
+            time.sleep(random.uniform(pause / 2, pause))
+            pause = min(2 * pause, _LONGEST_PAUSE)
+            # The one replica takes every other retry, as its link also reaches one that drains, or
+            # that refuses the credentials of health checks and can say so.
+            round_robin = spreads and not round_robin
 
     def stream(self, requests: Iterable[bytes], window: int) -> Generator[bytes, None, None]:
         """Takes a request only while fewer than `window` replies are unread."""
@@ -84,14 +122,15 @@ class Channel:
                 failures.append(error)
 
         method: grpc.StreamStreamMultiCallable[bytes, bytes]
-        method = self._channel.stream_stream(f"/{SERVICE.full_name}/Stream")
-        call = method(feed(), metadata=self._metadata)
+        link = self._link(round_robin=False)
+        method = link.channel.stream_stream(f"/{SERVICE.full_name}/Stream")
+        call = method(feed(), metadata=link.metadata)
         try:
             for reply in call:
                 room.release()
                 yield reply
         except grpc.RpcError as error:
-            raise self._translate(error) from None
+            raise self._translate(error, link) from None
         finally:
             ended.set()
             room.release()
@@ -99,11 +138,43 @@ class Channel:
         if failures:
             raise failures[0]
 
-    def _translate(self, error: grpc.RpcError) -> Error:
+    def _link(self, *, round_robin: bool) -> Link:
+        with self._lock:
+            if self._closed:
+                raise Error(StatusCode.CANCELLED, "the client is closed")
+            link = self._links.get(round_robin)
+            if link is None or link.stale:
+                link = Link(self._address, self._access, self._name, round_robin=round_robin)
+                self._links[round_robin] = link
+            return link
+
+    def _translate(self, error: grpc.RpcError, link: Link) -> Error:
         code, message = error.code(), error.details() or ""
-        if code == grpc.StatusCode.UNAVAILABLE:
-            hint = f"the server at {self._address} is unavailable; is pointserve-server running?"
-            message = f"{hint} ({message})"
-        if code == grpc.StatusCode.UNIMPLEMENTED and not message:
+        if code == StatusCode.UNAUTHENTICATED or _found_no_server(code, message):
+            link.stale = True
+        if _server_left(code, message) and not self._closed:
+            question = "running, and without TLS"
+            if self._access.uses_tls:
+                question = "running with TLS, and does each end trust the other's certificate"
+            hint = f"the server at {self._address} is unavailable; is pointserve-server {question}?"
+            return Error(StatusCode.UNAVAILABLE, f"{hint} ({message})")
+        if code == StatusCode.UNIMPLEMENTED and not message:
             message = f"the server at {self._address} is older than this call; upgrade it"
         return Error(code, message)
+
+
+def _parse(method: str, request: bytes) -> Message:
+    kind: type[Message] = getattr(v1, SERVICE.methods_by_name[method].input_type.name)
+    return _wire.parse(kind, request)[0]
+
+
+def _server_left(code: StatusCode, message: str) -> bool:
+    """A server that goes away mid-call has many codes, by the moment and by the proxy between."""
+    lost = code in (StatusCode.UNAVAILABLE, StatusCode.CANCELLED, StatusCode.UNKNOWN)
+    return lost or (code == StatusCode.INTERNAL and "RST_STREAM" in message)
+
+
+def _found_no_server(code: StatusCode, message: str) -> bool:
+    """grpcio tells a channel's state only to a thread that watches it."""
+    words = ("failed to connect", "all backends failing", "resolution failed", "errors resolving")
+    return code == StatusCode.UNAVAILABLE and any(each in message for each in words)

@@ -13,14 +13,16 @@ from grpc import StatusCode
 
 from . import _wire, v1
 from ._calls import Calls
-from ._channel import SERVICE, Channel
+from ._channel import Channel
 from ._closing import Closing
+from ._link import SERVICE, Access
 from ._local_calls import LocalCalls
+from ._repeat import is_safe_to_repeat
 from ._reply import Reply, Storage
 from ._request import Fields, Request
 from .cloud import CloudLike
 from .errors import Error
-from .frame import Frame, Results, StreamResults
+from .frame import Frame, Operation, Results, StreamResults
 from .resident import ResidentCloud
 from .shared_memory import Connection, Lease
 from .tracker import Tracker
@@ -35,13 +37,17 @@ _OPERATION_KINDS = {
 
 
 class Client(Calls, Closing):
-    """Connects on its first call, and again after a failure. Nothing is retried for you.
+    """Connects on its first call, and again after a failure.
 
+    A call that is safe to repeat is sent again if its server goes away.
     Threads may share a client, but its calls through shared memory take turns.
 
     Args:
         address: HOST:PORT or unix:PATH; by default $POINTSERVE_SERVER, or else 127.0.0.1:50151.
+            For replicas it is a name with several addresses, or ipv4:IP:PORT,IP:PORT.
+        access: For a server with TLS or tokens; by default from the environment.
         timeout: Seconds for each call.
+        retry_for: Seconds after its first failure in which a call may be repeated. 0 is never.
         shared_memory: By default it is used if it can be. True insists, and False keeps to gRPC.
         server_user: The server's user id, for shared memory, if it is neither yours nor root's.
     """
@@ -50,12 +56,17 @@ class Client(Calls, Closing):
         self,
         address: str | None = None,
         *,
+        access: Access | None = None,
         timeout: float = 120,
+        retry_for: float = 3,
         shared_memory: bool | None = None,
         server_user: int | None = None,
     ) -> None:
         self.address = address or os.environ.get("POINTSERVE_SERVER") or "127.0.0.1:50151"
-        self._channel = Channel(self.address, timeout)
+        self._channel = Channel(
+            self.address, timeout, access or Access.from_environment(), retry_for
+        )
+        self._retries = retry_for > 0
         self._timeout = timeout
         self._server_user = server_user
         self._insists = shared_memory is True
@@ -132,7 +143,10 @@ class Client(Calls, Closing):
     def _call(self, method: str, values: Fields) -> Any:
         kind = _OPERATION_KINDS.get(method)
         if kind and (connection := self._local()):
-            return self._local_calls.call(connection, kind, values)
+            try:
+                return self._local_calls.call(connection, kind, values)
+            except Error as error:
+                self._raise_unless_repeatable(error, Frame(Operation(kind, values)))
         descriptor = SERVICE.methods_by_name[method]
         request = Request(getattr(v1, descriptor.input_type.name)(), values)
         data = self._channel.call(method, b"".join(request.inline))
@@ -141,20 +155,31 @@ class Client(Calls, Closing):
 
     def _run(self, frame: Request) -> tuple[v1.FrameResult, Storage]:
         if connection := self._local():
-            result, attachments = connection.run(frame)
-        else:
-            request = b"".join(_wire.field(v1.RunRequest.FRAME_FIELD_NUMBER, frame.inline))
-            response, attachments = _wire.parse(v1.RunResponse, self._channel.call("Run", request))
-            result = response.result
-        return result, Storage(attachments, frame.leases, self.release)
+            try:
+                result, attachments = connection.run(frame)
+                return result, Storage(attachments, frame.leases, self.release)
+            except Error as error:
+                self._raise_unless_repeatable(error, frame)
+        request = b"".join(_wire.field(v1.RunRequest.FRAME_FIELD_NUMBER, frame.inline))
+        response, attachments = _wire.parse(v1.RunResponse, self._channel.call("Run", request))
+        return response.result, Storage(attachments, frame.leases, self.release)
+
+    def _raise_unless_repeatable(self, error: Error, frame: Request) -> None:
+        """A frame that shared memory lost goes on over gRPC, unless it needs that server."""
+        if error.code != StatusCode.UNAVAILABLE or not self._retries or frame.leases:
+            raise error
+        if not is_safe_to_repeat(v1.Frame.FromString(b"".join(frame.inline))):
+            raise error
 
     def _local(self) -> Connection | None:
         with self._connecting:
             if self._may_share and (self._connection is None or self._connection.closed):
                 self._connection = None
-                status = self.status().message
+                status, socket_pass = self._channel.status()
                 try:
-                    self._connection = Connection(status, self._timeout, self._server_user)
+                    self._connection = Connection(
+                        status, socket_pass, self._timeout, self._server_user
+                    )
                 except Error:
                     if self._insists:
                         raise

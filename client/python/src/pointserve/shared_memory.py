@@ -68,7 +68,9 @@ class _Plan:
 class Connection:
     """A connection to the local socket, and its leases. Calls take turns."""
 
-    def __init__(self, status: v1.StatusResponse, timeout: float, server_user: int | None) -> None:
+    def __init__(
+        self, status: v1.StatusResponse, socket_pass: bytes, timeout: float, server_user: int | None
+    ) -> None:
         if not status.local_socket:
             raise Error(StatusCode.FAILED_PRECONDITION, "the server has shared memory turned off")
         self._socket = LocalSocket(status.local_socket, timeout)
@@ -78,7 +80,7 @@ class Connection:
         self._largest_output = 0
         self._plans: WeakKeyDictionary[Request, _Plan] = WeakKeyDictionary()
         try:
-            self._verify(status.instance_id, server_user)
+            self._verify(status.instance_id, socket_pass, server_user)
         except Error:
             self.close()
             raise
@@ -162,7 +164,7 @@ class Connection:
         check(response.outcome)
         return response
 
-    def _verify(self, instance_id: str, server_user: int | None) -> None:
+    def _verify(self, instance_id: str, socket_pass: bytes, server_user: int | None) -> None:
         user = self._socket.peer_user()
         if user not in (os.geteuid(), 0, server_user):
             raise Error(
@@ -170,6 +172,8 @@ class Connection:
                 f"the local socket belongs to user {user}; if the server runs as that user, "
                 "give it as server_user",
             )
+        if socket_pass:
+            check(v1.LocalResponse.FromString(self._socket.exchange(socket_pass)).outcome)
         result = self._call(v1.LocalRequest(frame=v1.Frame())).result
         if result.execution.instance_id != instance_id:
             raise Error(

@@ -3,9 +3,10 @@
 import argparse
 import shlex
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
-from .. import v1
+from .. import Access, v1
 from .options import STEPS, Parser, add_message_options, split_steps
 
 _EXAMPLES = f"""examples:
@@ -19,6 +20,19 @@ steps, each with its own --help:
   {" ".join(STEPS)}
 """
 _CLOUDS = "a .bag, .mcap or .db3; a .pcd for one scan; or else a new folder of .pcd files"
+
+
+def _add_access_options(parser: Parser) -> None:
+    title = "access (also as POINTSERVE_CA, POINTSERVE_TOKEN_FILE and so on)"
+    add = parser.add_argument_group(title).add_argument
+    add("--ca", metavar="FILE", help="use TLS, and trust these authorities")
+    add("--tls", action="store_true", help="use TLS, and trust the system's authorities")
+    add("--server-name", metavar="NAME", help="in the server's certificate, if not the address's")
+    add("--cert", metavar="FILE", help="this client's certificate")
+    add("--key", metavar="FILE", help="its private key")
+    add("--token-file", metavar="FILE", help="this client's token")
+    add("--insecure", action="store_true", help="send the token beyond loopback even without TLS")
+    parser.set_defaults(**asdict(Access.from_environment()))
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
@@ -47,6 +61,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         each.add_argument(
             "--server-flags", type=shlex.split, default=[], metavar="FLAGS", help="for --local"
         )
+        _add_access_options(each)
         return each
 
     command("info", "List the PointCloud2 topics and their fields.")

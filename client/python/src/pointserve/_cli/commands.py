@@ -5,12 +5,13 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import fields
 from urllib.parse import quote
 
 import numpy as np
 from tqdm import tqdm
 
-from .. import operations, replies, v1
+from .. import Access, operations, replies, v1
 from ..client import Client
 from ..errors import Error
 from ..frame import Frame
@@ -102,9 +103,11 @@ def run(arguments: Namespace) -> str:
             summary = f"{write_scans(arguments.output, source)} points"
         else:
             address = arguments.server
+            access = Access(**{each.name: getattr(arguments, each.name) for each in fields(Access)})
             if arguments.local:
                 address = stack.enter_context(LocalServer(*arguments.server_flags)).address
-            client = stack.enter_context(Client(address))
+                access = Access()
+            client = stack.enter_context(Client(address, access=access))
             summary = _REPLAYS[arguments.command](client, source, arguments)
     return f"{arguments.output}: {source.size} scans; {summary}"
 

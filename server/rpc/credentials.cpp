@@ -1,0 +1,125 @@
+#include "server/rpc/credentials.hpp"
+
+#include <grpc/grpc_security_constants.h>
+#include <grpcpp/security/server_credentials.h>
+
+#include <algorithm>
+
+#include "common/wire/protocol.hpp"
+#include "pointserve/v1/service.pb.h"
+#include "server/rpc/call.hpp"
+
+namespace pointserve::server {
+namespace {
+
+using Headers = std::multimap<grpc::string_ref, grpc::string_ref>;
+
+constexpr unsigned kSecondsBetweenCertificateChecks = 1;
+constexpr std::string_view kAdminMethods[] = {"LoadModel", "UnloadModel", "LoadMap", "UnloadMap",
+                                              "ListSlowRequests"};
+
+std::string_view header(const Headers& headers, const char* name) {
+  const auto found = headers.find(name);
+  if (found == headers.end()) return {};
+  return {found->second.data(), found->second.size()};
+}
+
+Credentials credentials_of(const Headers& headers, const grpc::AuthContext& connection) {
+  Credentials credentials{header(headers, "authorization")};
+  for (const char* property : {GRPC_X509_CN_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME}) {
+    for (const grpc::string_ref& name : connection.FindPropertyValues(property)) {
+      credentials.certificate_names.emplace_back(name.data(), name.size());
+    }
+  }
+  return credentials;
+}
+
+class HeaderCheck final : public grpc::AuthMetadataProcessor {
+ public:
+  explicit HeaderCheck(Backend& backend) : gate_(backend.gate) {
+    const auto& service = *v1::RunRequest::descriptor()->file()->service(0);
+    for (int i = 0; i < service.method_count(); ++i) {
+      const std::string name(service.method(i)->name());
+      methods_["/" + std::string(service.full_name()) + "/" + name] = {
+          backend.metrics.call_recorder(name), std::ranges::count(kAdminMethods, name) > 0};
+    }
+  }
+
+  bool IsBlocking() const override { return false; }
+
+  grpc::Status Process(const Headers& headers, grpc::AuthContext* connection, OutputMetadata*,
+                       OutputMetadata*) override {
+    // Health checks and reflection are not among the methods.
+    const auto method = methods_.find(header(headers, ":path"));
+    const bool known = method != methods_.end();
+    try {
+      const Identity identity = gate_.identify(credentials_of(headers, *connection));
+      if (known && method->second.for_admins && !identity.admin) {
+        throw Error(Code::kPermissionDenied,
+                    "this call is for admins: use a token of the server's --admin-token-file, or a "
+                    "certificate that its --admin-client names");
+      }
+      return grpc::Status::OK;
+    } catch (const Error& error) {
+      if (known) method->second.record(error.code(), {});
+      return to_status(error);
+    }
+  }
+
+ private:
+  struct Method {
+    Metrics::CallRecorder record;
+    bool for_admins = false;
+  };
+
+  const Gate& gate_;
+  std::map<std::string, Method, std::less<>> methods_;  // By path.
+};
+
+std::shared_ptr<grpc::ServerCredentials> tls_credentials(const AccessConfig& access) {
+  using namespace grpc::experimental;
+  TlsServerCredentialsOptions options(std::make_shared<FileWatcherCertificateProvider>(
+      access.tls_key, access.tls_cert, access.tls_client_ca, kSecondsBetweenCertificateChecks));
+  options.watch_identity_key_cert_pairs();
+  if (!access.tls_client_ca.empty()) {
+    options.watch_root_certs();
+    options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  }
+  return TlsServerCredentials(options);
+}
+
+}  // namespace
+
+std::shared_ptr<grpc::ServerCredentials> make_credentials(Backend& backend) {
+  const AccessConfig& access = backend.config.access;
+  auto credentials = access.has_tls() ? tls_credentials(access) : grpc::InsecureServerCredentials();
+  if (!access.checks_clients()) return credentials;
+  // Insecure credentials take no processor. Those of xDS do, and without xDS are their fallback.
+  if (!access.has_tls()) credentials = grpc::XdsServerCredentials(credentials);
+  credentials->SetAuthMetadataProcessor(std::make_shared<HeaderCheck>(backend));
+  return credentials;
+}
+
+Identity identity_of(const Backend& backend, const grpc::CallbackServerContext& context) {
+  if (!backend.config.access.checks_clients()) return backend.gate.identify({});
+  return backend.gate.identify(credentials_of(context.client_metadata(), *context.auth_context()));
+}
+
+v1::StatusResponse status_for(const Backend& backend, grpc::CallbackServerContext& context) {
+  const Identity identity = identity_of(backend, context);
+  v1::StatusResponse status = backend.status();
+  if (!identity.admin) {
+    auto& clients = *status.mutable_clients();
+    const auto is_other = [&](const v1::ClientStatus& each) {
+      return each.client() != identity.name;
+    };
+    clients.erase(std::remove_if(clients.begin(), clients.end(), is_other), clients.end());
+  }
+  if (!identity.name.empty()) {
+    context.AddTrailingMetadata(wire::kPassTrailer,
+                                backend.gate.issue_pass(identity.name, Clock::now()));
+  }
+  return status;
+}
+
+}  // namespace pointserve::server
