@@ -43,5 +43,7 @@ def measure(setup: Setup) -> Iterator[Table]:
             trip, parts = ms["round_trip_ms"], (ms["gather_ms"]["p50"], ms["server_ms"]["p50"])
             table.rows.append([job, trip["p50"], trip["p99"], *parts, rate])
     for call, ms in json.loads(subprocess.check_output("grpc-floor")).items():
-        table.rows.append([f"An empty gRPC handler, {call}", ms["p50"], ms["p99"], None, None, None])
+        table.rows.append(
+            [f"An empty gRPC handler, {call}", ms["p50"], ms["p99"], None, None, None]
+        )
     yield table

@@ -59,7 +59,9 @@ def plot(results: list[Result], file: Path) -> Path:
     }
     lines = {"spconv": "C1", "bound": "0.6", "p99": "C0"}
     figure = Figure(figsize=(12, 4.4), layout="constrained")
-    for axis, (label, names) in zip(figure.subplots(1, 3, sharey=True), panels.items(), strict=True):
+    for axis, (label, names) in zip(
+        figure.subplots(1, 3, sharey=True), panels.items(), strict=True
+    ):
         for key, colour in lines.items():
             for series, style in zip(names, ("o-", "s--"), strict=False):
                 own = [result for result in results if result.series == series]

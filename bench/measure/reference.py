@@ -21,6 +21,7 @@ SLICE = "pass-through --field x --min=-0.5 --max 0.5"
 NO_GROUND = "pass-through --field z --min=-1.4"
 PAIR = "register {data}/pairs/small_gicp/source.ply {data}/pairs/small_gicp/target.ply"
 _SCAN = "filter {data}/scans/cupcl_sample.pcd"
+_CUPCL_PAIR = "register {data}/pairs/cupcl/test_P.pcd {data}/pairs/cupcl/test_Q.pcd"
 _FINE_PAIR = "register {here}/source.pcd {here}/target.pcd --leaf 0"
 _DEPTH = " ".join(f"{{data}}/depth/7scenes/frame-000{n}.depth.png" for n in range(150, 155))
 _TRACK = f"track {_DEPTH} --intrinsics 585,585,320,240"
@@ -63,8 +64,7 @@ REGISTRATION = [
     ("NDT, the same", f"{_FINE_PAIR} --method ndt", "fast_gicp 4.78"),
     (
         "ICP, cuPCL's pair, at most 20 iterations",
-        "register {data}/pairs/cupcl/test_P.pcd {data}/pairs/cupcl/test_Q.pcd "
-        "--leaf 0 --method icp --max-iterations 20",
+        f"{_CUPCL_PAIR} --leaf 0 --method icp --max-iterations 20",
         "cuPCL 9.0",
     ),
     ("A 640x480 depth frame, until converged", _TRACK, ""),
@@ -94,7 +94,9 @@ def write_inputs(setup: Setup) -> None:
     here, data = setup.folder, setup.data
     for name in ("source", "target"):
         cloud, thinned = data / f"pairs/small_gicp/{name}.ply", here / f"{name}.pcd"
-        pointserve("--local", "--device=cpu", "filter", cloud, "-o", thinned, "voxel-grid", "--leaf=0.1")
+        pointserve(
+            "--local", "--device=cpu", "filter", cloud, "-o", thinned, "voxel-grid", "--leaf=0.1"
+        )
     simulated_scan(here / "street.pcd", 64, 2000)
     np.savetxt(here / "motion.txt", MOTION)
     grey = Image.open(data / "images/graffiti/graf1_grey.png")

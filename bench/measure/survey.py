@@ -74,7 +74,9 @@ def time_interfaces(server: Server, job: Job, folder: Path) -> dict[str, float]:
     ms = dict(time_python(server, job))
     for transport in TRANSPORTS:
         requests = max(rounds_for(ms[f"Python {transport}"]), len(job.frames) - 1)
-        timing = server.bench("--transport", transport, "--requests", requests, *job.words)["timing"]
+        timing = server.bench("--transport", transport, "--requests", requests, *job.words)[
+            "timing"
+        ]
         ms[f"C++ {transport}"] = timing["round_trip_ms"]["p50"]
         ms.setdefault("Compute", timing["compute_ms"]["p50"])
         ms.setdefault("Server", timing["server_ms"]["p50"])
@@ -157,7 +159,9 @@ def time_jobs(setup: Setup, server: Server, models: Path) -> Iterator[Row]:
             on_gpu = job.peer.time(None) if job.peer and server.device != "cpu" else None
             peer_times = on_gpu, ms.get("Its peer"), ms.get("Their peer")
             ms["Peer"] = min(filter(None, peer_times), default=None)
-            yield Row(job.name, job.size, job.items, job.peer.name if job.peer and ms["Peer"] else "", ms)
+            yield Row(
+                job.name, job.size, job.items, job.peer.name if job.peer and ms["Peer"] else "", ms
+            )
 
 
 def measure(setup: Setup) -> Iterator[Table]:
