@@ -4,11 +4,12 @@
 
 #include <bit>
 #include <cerrno>
-#include <cmath>
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <stdexcept>
+
+#include "common/half.hpp"
 
 namespace pointserve::safetensors {
 namespace {
@@ -17,18 +18,6 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr uint64_t kLengthBytes = sizeof(uint64_t);
 constexpr uint64_t kMaxTableBytes = 100'000'000;  // the format's own limit
-
-float from_half(uint16_t bits) {
-  const int exponent = (bits >> 10) & 0x1f;
-  const int fraction = bits & 0x3ff;
-  float magnitude = fraction == 0 ? INFINITY : NAN;
-  if (exponent == 0) {
-    magnitude = std::ldexp(static_cast<float>(fraction), -24);
-  } else if (exponent < 0x1f) {
-    magnitude = std::ldexp(static_cast<float>(fraction | 0x400), exponent - 25);
-  }
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
-}
 
 float from_bfloat(uint16_t bits) {
   return std::bit_cast<float>(uint32_t{bits} << 16);

@@ -23,10 +23,14 @@ size_t pixel_bytes(v1::ImageEncoding encoding) {
   fail("{} has no file format", v1::ImageEncoding_Name(encoding));
 }
 
-v1::Image blank_image(uint32_t width, uint32_t height, v1::ImageEncoding encoding) {
+void check_sides(uint32_t width, uint32_t height) {
   if (std::min(width, height) == 0 || std::max(width, height) > kMaxSide) {
     fail("the image is {}x{}; each side must be 1 to {}", width, height, kMaxSide);
   }
+}
+
+v1::Image blank_image(uint32_t width, uint32_t height, v1::ImageEncoding encoding) {
+  check_sides(width, height);
   v1::Image image;
   image.set_width(width);
   image.set_height(height);
@@ -129,6 +133,8 @@ v1::Image parse_pgm(std::string_view file) {
   const uint32_t white = take_number(rest, "the largest value");
   if (white == 0 || white > 0xffff) fail("bad PGM: the largest value must be 1 to 65535");
   const bool deep = white > 0xff;
+  check_sides(width, height);
+  if (size_t{width} * height > rest.size()) fail("bad PGM: the pixels are cut short");
   v1::Image image =
       blank_image(width, height, deep ? v1::IMAGE_ENCODING_MONO16 : v1::IMAGE_ENCODING_MONO8);
   std::string& pixels = *image.mutable_buffer()->mutable_data();
