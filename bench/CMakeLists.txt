@@ -1,4 +1,5 @@
 if(POINTSERVE_TESTS)
+  add_subdirectory(files)
   add_subdirectory(filters)
   add_subdirectory(soak)
 endif()

@@ -18,10 +18,12 @@ using RequestHandler = std::function<void(Request)>;
 void add_request_commands(CLI::App& parent, const GlobalOptions& options, Output output,
                           const RequestHandler& handle);
 
-// status, info, model and simulate.
+// status, info, convert, model and simulate.
 void add_tool_commands(CLI::App& parent, const GlobalOptions& options);
 
-// --encoding, for a command that writes a cloud.
-void add_encoding_option(CLI::App& command, io::Encoding& encoding);
+// --encoding and --fields, for a command that writes a cloud.
+void add_writing_options(CLI::App& command, io::WriteOptions& writing);
+// --format, for one that writes a folder of clouds.
+void add_format_option(CLI::App& command, std::string& format);
 
 }  // namespace pointserve::cli

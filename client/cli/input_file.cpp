@@ -6,9 +6,9 @@
 #include "common/io/text.hpp"
 
 namespace pointserve::cli {
+namespace {
 
-v1::PointCloud read_input(const std::filesystem::path& file, const GlobalOptions& options) {
-  if (io::lower_case(file.extension().string()) != ".png") return io::read_cloud(file);
+v1::PointCloud read_depth(const std::filesystem::path& file, const GlobalOptions& options) {
   v1::Image image = io::read_image(file);
   if (image.encoding() != v1::IMAGE_ENCODING_MONO16) {
     io::fail("{} is no depth image, which would be 16-bit grey", file.string());
@@ -28,6 +28,17 @@ v1::PointCloud read_input(const std::filesystem::path& file, const GlobalOptions
   camera.set_cy(options.intrinsics.at(3));
   camera.set_scale(options.depth_scale);
   return cloud;
+}
+
+}  // namespace
+
+io::CloudFile read_input_file(const std::filesystem::path& file, const GlobalOptions& options) {
+  if (io::lower_case(file.extension().string()) == ".png") return {read_depth(file, options)};
+  return io::read_cloud_file(file, options.columns);
+}
+
+v1::PointCloud read_input(const std::filesystem::path& file, const GlobalOptions& options) {
+  return read_input_file(file, options).cloud;
 }
 
 }  // namespace pointserve::cli

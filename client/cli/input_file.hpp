@@ -3,11 +3,12 @@
 #include <filesystem>
 
 #include "client/cli/session.hpp"
-#include "pointserve/v1/cloud.pb.h"
+#include "common/io/format.hpp"
 
 namespace pointserve::cli {
 
 // A cloud file, or a PNG as a depth image from the camera that the options describe.
+io::CloudFile read_input_file(const std::filesystem::path& file, const GlobalOptions& options);
 v1::PointCloud read_input(const std::filesystem::path& file, const GlobalOptions& options);
 
 }  // namespace pointserve::cli

@@ -10,6 +10,7 @@
 #include "client/cli/plot_command.hpp"
 #include "client/cli/tracking_commands.hpp"
 #include "common/allocator.hpp"
+#include "common/io/cloud_file.hpp"
 
 namespace pointserve::cli {
 namespace {
@@ -43,6 +44,10 @@ void add_global_options(CLI::App& app, GlobalOptions& options) {
       ->allow_extra_args(false);
   app.add_option("--depth-scale", options.depth_scale, "The value of such a pixel at 1 m")
       ->capture_default_str();
+  app.add_option_function<std::string>(
+         "--columns", [&](const std::string& text) { options.columns = io::parse_columns(text); },
+         "Of text, .bin and plain .npy inputs; _ leaves one out")
+      ->type_name("N|x,y,z,...");
   app.add_flag("--json", options.json, "Print one JSON object");
   add_access_options(app, options.access);
 }

@@ -12,7 +12,10 @@ class ProgressLine {
  public:
   // `things` is a plural, such as "frames".
   ProgressLine(std::size_t total, const char* things) : total_(total), things_(things) {}
-  ~ProgressLine() { show(""); }
+  ~ProgressLine() { erase(); }
+
+  // Frees the line for a message, until the next update.
+  static void erase() { show(""); }
 
   void update(std::size_t done, const std::string& remark = "") const {
     constexpr std::size_t kWidth = 30;

@@ -1,10 +1,13 @@
 #include <CLI/CLI.hpp>
 
+#include "client/cli/batch.hpp"
 #include "client/cli/commands.hpp"
 #include "client/cli/feature_requests.hpp"
+#include "client/cli/file_commands.hpp"
 #include "client/cli/message_options.hpp"
 #include "client/cli/pictures.hpp"
 #include "client/cli/plot_command.hpp"
+#include "common/io/error.hpp"
 
 namespace pointserve::cli {
 namespace {
@@ -13,18 +16,19 @@ namespace {
 // with the step's name in `filter voxel-grid --help`.
 
 void describe(CLI::App& command, FilterArguments& arguments, Output output) {
-  command.description("Run a chain of steps over a cloud, or over several merged");
-  command.add_option("IN", arguments.inputs, "The clouds: .pcd, .ply or .bin; required");
-  command.add_option("-o,--output", arguments.output, "The result: .pcd")
+  command.description("Run a chain of steps over a cloud, over several merged, or over each");
+  command.add_option("IN", arguments.inputs,
+                     "The clouds, in any format that `convert` reads; required");
+  command
+      .add_option("-o,--output", arguments.output,
+                  "The result: .pcd, .ply, .csv, .xyz, .npy or .bin; or a folder, as in out/, for "
+                  "a result from each IN")
       ->required(output == Output::kRequired);
-  add_encoding_option(command, arguments.encoding);
+  add_writing_options(command, arguments.writing);
+  add_format_option(command, arguments.format);
   command
       .add_option("--pose", arguments.poses, "A sensor's pose in the common frame; one for each IN")
       ->type_name("FILE")
-      ->allow_extra_args(false);
-  command.add_option("--fields", arguments.fields, "The fields to keep; all by default")
-      ->type_name("x,y,z,...")
-      ->delimiter(',')
       ->allow_extra_args(false);
   command.add_option("--indices", arguments.indices, "The surviving points' indices: .npy")
       ->type_name("FILE");
@@ -32,6 +36,7 @@ void describe(CLI::App& command, FilterArguments& arguments, Output output) {
   add_step_commands(command, arguments.filter);
   command.footer(R"(Steps run in the order given, and each has its own --help. Examples:
   pointserve filter scan.pcd -o out.pcd pass-through --field z --min -1.4 voxel-grid --leaf 0.2
+  pointserve filter velodyne/*.bin -o thinned/ voxel-grid --leaf 0.2
   pointserve filter left.pcd right.pcd --pose left.txt --pose right.txt -o objects.pcd \
     --plot objects.png plane --threshold 0.2 --keep outliers clusters --tolerance 0.5 --min-size 10)");
 }
@@ -53,8 +58,8 @@ void describe(CLI::App& command, RegisterArguments& arguments, Output /*output*/
   command.add_option("SOURCE", arguments.source, "The cloud to move")->required();
   command.add_option("TARGET", arguments.target,
                      "The cloud to align it with, unless --map is given");
-  command.add_option("-o,--output", arguments.output, "The source in the target's frame: .pcd");
-  add_encoding_option(command, arguments.encoding);
+  command.add_option("-o,--output", arguments.output, "The source in the target's frame");
+  add_writing_options(command, arguments.writing);
   add_message_options(command, arguments.registration);
   command.footer(R"(Use the pose only if it is "accepted". Examples:
   pointserve register 000001.bin 000000.bin --plot aligned.png
@@ -122,7 +127,13 @@ void add(CLI::App& parent, const char* name, const GlobalOptions& options, Outpu
   CLI::App& command = *parent.add_subcommand(name);
   describe(command, *arguments, output);
   if (picture != nullptr) add_plot_option(command, *plot, picture);
-  command.callback([arguments, plot, &options, handle] {
+  command.callback([arguments, plot, &options, output, handle] {
+    if constexpr (std::is_same_v<Arguments, FilterArguments>) {
+      if (output == Output::kRequired && names_folder(arguments->output)) {
+        if (!plot->empty()) io::fail("--plot needs one output file, not a folder");
+        return filter_each(*arguments, options);
+      }
+    }
     Request request = build_request(*arguments, options);
     if (!plot->empty()) add_picture(request, *plot);
     handle(std::move(request));
@@ -142,16 +153,26 @@ void add_request_commands(CLI::App& parent, const GlobalOptions& options, Output
   add<MatchArguments>(parent, "match", options, output, handle, "the best matches");
 }
 
-void add_encoding_option(CLI::App& command, io::Encoding& encoding) {
+void add_writing_options(CLI::App& command, io::WriteOptions& writing) {
   static const std::map<std::string, io::Encoding> kEncodings{
       {"binary", io::Encoding::kBinary},
       {"ascii", io::Encoding::kAscii},
       {"compressed", io::Encoding::kCompressed}};
   command
       .add_option_function<std::string>(
-          "--encoding", [&encoding](const std::string& name) { encoding = kEncodings.at(name); },
-          "Of the output; binary by default")
+          "--encoding",
+          [&writing](const std::string& name) { writing.encoding = kEncodings.at(name); },
+          "Of a .pcd or .ply output; binary by default")
       ->check(CLI::IsMember(kEncodings));
+  command.add_option("--fields", writing.fields, "The fields to keep; all by default")
+      ->type_name("x,y,z,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void add_format_option(CLI::App& command, std::string& format) {
+  command.add_option("--format", format, "Of the files in an output folder; pcd by default")
+      ->type_name("ENDING");
 }
 
 }  // namespace pointserve::cli

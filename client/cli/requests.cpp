@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/cli/input_file.hpp"
+#include "client/cli/output_file.hpp"
 #include "common/io/cloud.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/error.hpp"
@@ -20,13 +21,35 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Reads a cloud into the frame, and points `source` at it.
-void add_input(v1::Frame& frame, const GlobalOptions& options, const char* name,
-               const fs::path& file, v1::CloudSource& source) {
+// Adds a cloud to the frame, and points `source` at it.
+void add_input(v1::Frame& frame, const char* name, v1::PointCloud cloud, v1::CloudSource& source) {
   v1::Input& input = *frame.add_inputs();
   input.set_name(name);
-  *input.mutable_cloud() = read_input(file, options);
+  *input.mutable_cloud() = std::move(cloud);
   source.set_name(name);
+}
+
+void add_input(v1::Frame& frame, const GlobalOptions& options, const char* name,
+               const fs::path& file, v1::CloudSource& source) {
+  add_input(frame, name, read_input(file, options), source);
+}
+
+// Likewise, for a cloud that comes back to be written. Returns the VIEWPOINT of that output: the
+// file's own if the points stay in its frame.
+io::Viewpoint add_written_input(v1::Frame& frame, const GlobalOptions& options, const char* name,
+                                const fs::path& path, v1::CloudSource& source, bool stays) {
+  io::CloudFile file = read_input_file(path, options);
+  add_input(frame, name, std::move(file.cloud), source);
+  if (!stays && file.viewpoint != io::kNoViewpoint) file.left_out.emplace_back("the VIEWPOINT");
+  warn_left_out(path, file.left_out);
+  return stays ? file.viewpoint : io::kNoViewpoint;
+}
+
+bool stays_in_frame(const FilterArguments& arguments) {
+  return arguments.inputs.size() == 1 && arguments.poses.empty() &&
+         std::ranges::none_of(arguments.filter.steps(), [](const v1::Step& step) {
+           return step.has_transform() || step.has_deskew();
+         });
 }
 
 v1::Operation& add_filter(v1::Frame& frame, const GlobalOptions& options, const fs::path& file,
@@ -132,35 +155,43 @@ Report report_inference(const v1::InferResponse& response) {
 
 }  // namespace
 
-Request build_request(const FilterArguments& arguments, const GlobalOptions& options) {
+void check_inputs(const FilterArguments& arguments) {
   const size_t inputs = arguments.inputs.size();
   if (inputs == 0) io::fail("filter needs IN, the cloud to read");
   if (!arguments.poses.empty() && arguments.poses.size() != inputs) {
     io::fail("there are {} clouds but {} of --pose; give one for each, in order", inputs,
              arguments.poses.size());
   }
-  if (!arguments.output.empty()) io::require_writable_format(arguments.output);
+}
 
+Request build_request(const FilterArguments& arguments, const GlobalOptions& options) {
+  check_inputs(arguments);
+  if (!arguments.format.empty()) io::fail("--format is for an output that is a folder, as in out/");
+  if (!arguments.output.empty()) io::require_writable_format(arguments.output, arguments.writing);
+
+  const size_t inputs = arguments.inputs.size();
+  io::WriteOptions writing = arguments.writing;
   Request request;
   v1::FilterRequest& filter = *request.frame.add_operations()->mutable_filter() = arguments.filter;
   for (size_t i = 0; i < inputs; ++i) {
     v1::FilterInput& input = *filter.add_inputs();
     const std::string name = inputs == 1 ? "cloud" : fmt::format("cloud {}", i + 1);
-    add_input(request.frame, options, name.c_str(), arguments.inputs[i], *input.mutable_cloud());
+    writing.viewpoint = add_written_input(request.frame, options, name.c_str(), arguments.inputs[i],
+                                          *input.mutable_cloud(), stays_in_frame(arguments));
     if (!arguments.poses.empty()) *input.mutable_pose() = io::read_matrix(arguments.poses[i]);
   }
   declare_time(arguments.time, request.frame);
-  filter.mutable_fields()->Add(arguments.fields.begin(), arguments.fields.end());
+  filter.mutable_fields()->Add(writing.fields.begin(), writing.fields.end());
   filter.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
   if (!arguments.indices.empty()) filter.mutable_indices()->set_mode(v1::DELIVERY_MODE_INLINE);
 
-  request.finish = [arguments](const v1::FrameResult& result) {
+  request.finish = [arguments, writing](const v1::FrameResult& result) {
     const v1::FilterResponse& response = result.results(0).filter();
     std::optional<io::Staged> indices;
     if (!arguments.indices.empty())
       indices.emplace(arguments.indices).write(io::serialize_npy(response.indices()));
     if (!arguments.output.empty()) {
-      io::write_cloud(arguments.output, response.cloud(), arguments.encoding);
+      write_output(arguments.output, response.cloud(), writing);
     }
     if (indices) indices->commit();
     Report report{{"points", io::point_count(response.cloud())}, {"steps", report_steps(response)}};
@@ -199,10 +230,13 @@ Request build_request(const RegisterArguments& arguments, const GlobalOptions& o
   v1::RegisterRequest& registration = *request.frame.add_operations()->mutable_registration();
   registration = arguments.registration;
   if (!arguments.output.empty()) {
-    io::require_writable_format(arguments.output);
+    io::require_writable_format(arguments.output, arguments.writing);
     registration.mutable_aligned()->set_mode(v1::DELIVERY_MODE_INLINE);
+    add_written_input(request.frame, options, "source", arguments.source,
+                      *registration.mutable_source(), false);
+  } else {
+    add_input(request.frame, options, "source", arguments.source, *registration.mutable_source());
   }
-  add_input(request.frame, options, "source", arguments.source, *registration.mutable_source());
   if (registration.map().empty()) {
     add_input(request.frame, options, "target", arguments.target, *registration.mutable_target());
   }
@@ -210,7 +244,7 @@ Request build_request(const RegisterArguments& arguments, const GlobalOptions& o
   request.finish = [arguments](const v1::FrameResult& result) {
     const v1::RegisterResponse& response = result.results(0).registration();
     if (!arguments.output.empty()) {
-      io::write_cloud(arguments.output, response.aligned(), arguments.encoding);
+      write_output(arguments.output, response.aligned(), arguments.writing);
     }
     Report report = to_report(response);
     report.erase("aligned");
@@ -258,13 +292,11 @@ Request build_request(const InferArguments& arguments, const GlobalOptions& opti
   return request;
 }
 
-void run_once(Request request, const GlobalOptions& options) {
-  const Session session(options, request.model_folder);
-  session.client().status();  // connects, so that the round trip is the request's alone
+Report send(Request request, const client::Client& client) {
   const int operations = request.frame.operations_size();
 
   const auto start = client::Clock::now();
-  const v1::FrameResult result = session.client().run(std::move(request.frame));
+  const v1::FrameResult result = client.run(std::move(request.frame));
   const std::chrono::duration<double, std::milli> round_trip = client::Clock::now() - start;
   if (result.results_size() != operations) io::fail("the server's reply lacks a result");
   for (const v1::OperationResult& operation : result.results()) client::check(operation.outcome());
@@ -272,7 +304,13 @@ void run_once(Request request, const GlobalOptions& options) {
   Report report = request.finish(result);
   report.update(to_report(result.execution()));
   report["timing"]["round_trip_ms"] = round_trip.count();
-  print(report, options.json);
+  return report;
+}
+
+void run_once(Request request, const GlobalOptions& options) {
+  const Session session(options, request.model_folder);
+  session.client().status();  // connects, so that the round trip is the request's alone
+  print(send(std::move(request), session.client()), options.json);
 }
 
 }  // namespace pointserve::cli

@@ -6,7 +6,7 @@
 
 #include "client/cli/report.hpp"
 #include "client/cli/session.hpp"
-#include "common/io/pcd.hpp"
+#include "common/io/format.hpp"
 #include "pointserve/v1/frame.pb.h"
 
 // The commands that need a server. Building a request reads its files, once; it can then be sent
@@ -28,11 +28,11 @@ struct Request {
 struct FilterArguments {
   std::vector<std::string> inputs;
   std::vector<std::string> poses;
-  std::vector<std::string> fields;
   v1::PointTime time;
   std::string output;
   std::string indices;
-  io::Encoding encoding = io::Encoding::kBinary;
+  std::string format;  // of the files in an output folder
+  io::WriteOptions writing;
   v1::FilterRequest filter;
 };
 
@@ -47,7 +47,7 @@ struct RegisterArguments {
   std::string source;
   std::string target;
   std::string output;
-  io::Encoding encoding = io::Encoding::kBinary;
+  io::WriteOptions writing;
   v1::RegisterRequest registration;
 };
 
@@ -62,12 +62,17 @@ struct InferArguments {
   v1::InferRequest infer;
 };
 
+// Throws unless there are inputs, and no poses or one for each.
+void check_inputs(const FilterArguments& arguments);
+
 Request build_request(const FilterArguments& arguments, const GlobalOptions& options);
 Request build_request(const SearchArguments& arguments, const GlobalOptions& options);
 Request build_request(const RegisterArguments& arguments, const GlobalOptions& options);
 Request build_request(const InferArguments& arguments, const GlobalOptions& options);
 
-// Sends it once, writes its outputs and prints its report.
+// Sends it once, and writes its outputs.
+Report send(Request request, const client::Client& client);
+// Likewise, to the server that the options name, and prints the report.
 void run_once(Request request, const GlobalOptions& options);
 
 }  // namespace pointserve::cli

@@ -23,6 +23,8 @@ struct GlobalOptions {
   // For inputs that are depth images: fx, fy, cx and cy, and the value of a pixel at 1 m.
   std::vector<double> intrinsics;
   double depth_scale = 1000;
+  // For inputs that need not name their columns: text, .bin and a plain .npy.
+  std::vector<std::string> columns;
 };
 
 // The server that the options name, or a private one for as long as this object lives.

@@ -3,7 +3,9 @@
 #include <numbers>
 
 #include "client/cli/commands.hpp"
+#include "client/cli/file_commands.hpp"
 #include "client/cli/message_options.hpp"
+#include "client/cli/output_file.hpp"
 #include "client/cli/presets.hpp"
 #include "client/cli/progress_line.hpp"
 #include "client/sim/drive.hpp"
@@ -13,6 +15,7 @@
 #include "common/io/error.hpp"
 #include "common/io/file.hpp"
 #include "common/io/matrix.hpp"
+#include "common/io/pcd.hpp"
 
 namespace pointserve::cli {
 namespace {
@@ -35,12 +38,12 @@ struct Info {
 
   void describe(CLI::App& command) {
     command.description("Show a cloud's size, fields and box");
-    command.add_option("FILE", file, "The cloud: .pcd, .ply or .bin")->required();
+    command.add_option("FILE", file, "The cloud, in any format that `convert` reads")->required();
     command.footer("Example:\n  pointserve info scan.pcd");
   }
 
-  Report run(const GlobalOptions& /*options*/) const {
-    const v1::PointCloud cloud = io::read_cloud(file);
+  Report run(const GlobalOptions& options) const {
+    const v1::PointCloud cloud = io::read_cloud(file, options.columns);
     const io::Extent extent = io::naming(file, [&] { return io::measure(cloud); });
     return {{"points", io::point_count(cloud)},
             {"finite", extent.finite},
@@ -50,6 +53,29 @@ struct Info {
             {"min", extent.finite != 0 ? Report(extent.min) : Report()},
             {"max", extent.finite != 0 ? Report(extent.max) : Report()}};
   }
+};
+
+struct Convert {
+  ConvertArguments arguments;
+
+  void describe(CLI::App& command) {
+    command.description("Write a cloud in another format");
+    command
+        .add_option("IN", arguments.files, "The clouds and then, unless -o is given, the output")
+        ->required();
+    command.add_option("-o,--output", arguments.output,
+                       "A file, or a folder for a file from each IN");
+    add_writing_options(command, arguments.writing);
+    add_format_option(command, arguments.format);
+    command.footer(
+        R"(Reads .pcd, .ply, .las, .npy, .bin, .pcd.bin, text (.csv, .xyz, .pts, .txt, .tsv, .asc) and a
+PointCloud2 (.cdr, .ros1). Writes .pcd, .ply, .npy, .bin, .pcd.bin, .csv, .xyz and .txt. Examples:
+  pointserve convert scan.pcd scan.ply
+  pointserve convert scan.pcd scan.bin --fields x,y,z,intensity
+  pointserve convert velodyne/*.bin clouds/ --format ply)");
+  }
+
+  Report run(const GlobalOptions& options) const { return convert(arguments, options); }
 };
 
 struct NewModel {
@@ -174,14 +200,15 @@ struct Simulate {
   std::string position = "0,0,1.73";
   double yaw_degrees = 0;
   double drive_metres = 0;
-  io::Encoding encoding = io::Encoding::kBinary;
+  io::WriteOptions writing;
   sim::Lidar lidar;
   uint64_t seed = 0;
 
   void describe(CLI::App& command) {
     command.description("Write a scan from a simulated spinning lidar");
-    command.add_option("-o,--output", output, "The scan: .pcd")->required();
-    add_encoding_option(command, encoding);
+    command.add_option("-o,--output", output, "The scan, in any format that `convert` writes")
+        ->required();
+    add_writing_options(command, writing);
     command.option_defaults()->always_capture_default();
     command.add_option("--scene", scene, "What it sees")->check(CLI::IsMember(scenes));
     command.add_option("--position", position, "Of the sensor, in metres")->type_name("X,Y,Z");
@@ -203,7 +230,7 @@ struct Simulate {
     const v1::Vector3 at = parse_vector("--position", position);
     const sim::Pose pose{at.x(), at.y(), at.z(), 0, 0, yaw_degrees * std::numbers::pi / 180};
     const v1::PointCloud cloud = sim::scan(scenes.at(scene), {.pose = pose, .seed = seed}, lidar);
-    io::write_cloud(output, cloud, encoding);
+    write_output(output, cloud, writing);
     return {{"points", io::point_count(cloud)}};
   }
 
@@ -216,7 +243,7 @@ struct Simulate {
     std::string poses;
     for (size_t i = 0; i < drive.sweeps.size(); ++i) {
       folder.add(fmt::format("{:06}.pcd", i),
-                 io::serialize_pcd(sim::scan(drive.scene, drive.sweeps[i], lidar), encoding));
+                 io::serialize_pcd(sim::scan(drive.scene, drive.sweeps[i], lidar), writing));
       poses += io::serialize_kitti_pose(sim::relative_pose(end_of(0), end_of(i)));
       line.update(i + 1);
     }
@@ -239,6 +266,7 @@ void add(CLI::App& parent, const char* name, const GlobalOptions& options) {
 void add_tool_commands(CLI::App& parent, const GlobalOptions& options) {
   add<Status>(parent, "status", options);
   add<Info>(parent, "info", options);
+  add<Convert>(parent, "convert", options);
   CLI::App& model = *parent.add_subcommand("model", "Make, list and load models");
   model.require_subcommand(1)->footer(R"(Example:
   pointserve model new second-kitti models/second --random-weights)");

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/cli/input_file.hpp"
+#include "client/cli/output_file.hpp"
 #include "client/cli/pictures.hpp"
 #include "client/cli/progress_line.hpp"
 #include "client/lib/scoped_tracker.hpp"
@@ -176,7 +177,7 @@ void follow(const Sequence& sequence, const GlobalOptions& options) {
   std::optional<io::Staged> plot;
   if (picture) plot.emplace(sequence.plot).write(picture->png());
   if (!sequence.saved_map.empty())
-    io::write_cloud(sequence.saved_map, fetch_map(session.client(), tracker.id()));
+    write_output(sequence.saved_map, fetch_map(session.client(), tracker.id()));
   poses.commit();
   if (plot) plot->commit();
   print(log.report(), options.json);

@@ -3,63 +3,119 @@
 #include <algorithm>
 #include <array>
 
-#include "common/io/bin.hpp"
+#include "common/io/columns.hpp"
 #include "common/io/file.hpp"
-#include "common/io/ply.hpp"
+#include "common/io/format_table.hpp"
+#include "common/io/table_cells.hpp"
 #include "common/io/text.hpp"
 
 namespace pointserve::io {
 namespace {
 
-struct Format {
-  std::string_view ending;
-  v1::PointCloud (*parse)(std::string file);
-  std::string (*serialize)(const v1::PointCloud& cloud, Encoding encoding);
-};
+namespace fs = std::filesystem;
 
-// The first that matches is taken.
-constexpr std::array kFormats{
-    Format{".pcd", parse_pcd, serialize_pcd},
-    Format{".ply", parse_ply, nullptr},
-    Format{".pcd.bin", parse_nuscenes_bin, nullptr},
-    Format{".bin", parse_kitti_bin, nullptr},
-};
+constexpr std::array<std::string_view, 4> kReadByPython{".bag", ".db3", ".laz", ".mcap"};
 
-constexpr std::array<std::string_view, 5> kReadByPython{".bag", ".db3", ".las", ".laz", ".mcap"};
+const Format* format_of(const fs::path& path) {
+  const std::string name = lower_case(path.filename().string());
+  for (const Format& format : cloud_formats()) {
+    if (name.ends_with(format.ending)) return &format;
+  }
+  return nullptr;
+}
 
 template <typename Function>
-Function find(const std::filesystem::path& path, Function Format::* function, const char* verb) {
-  const std::string name = lower_case(path.filename().string());
+const Format& find(const fs::path& path, Function Format::* function, const char* verb) {
+  if (const Format* format = format_of(path); format != nullptr && format->*function)
+    return *format;
   std::string endings;
-  for (const Format& format : kFormats) {
-    if (format.*function == nullptr) continue;
-    if (name.ends_with(format.ending)) return format.*function;
-    endings += fmt::format(" {}", format.ending);
+  for (const Format& format : cloud_formats()) {
+    if (format.*function) endings += fmt::format(" {}", format.ending);
   }
   fail("cannot {} {}: the name must end in one of:{}", verb, path.string(), endings);
 }
 
+const Format& find_writable(const fs::path& path, Encoding encoding) {
+  const Format& format = find(path, &Format::serialize, "write");
+  if ((encoding == Encoding::kAscii && !format.has(kAsText)) ||
+      (encoding == Encoding::kCompressed && !format.has(kAsCompressed))) {
+    fail("cannot write {}: {} has no such encoding; leave out --encoding, or write .pcd",
+         path.string(), format.ending);
+  }
+  return format;
+}
+
 }  // namespace
 
-v1::PointCloud read_cloud(const std::filesystem::path& path) {
+CloudFile read_cloud_file(const fs::path& path, const Names& columns) {
   if (std::ranges::count(kReadByPython, lower_case(path.extension().string())) > 0 ||
-      std::filesystem::exists(path / "metadata.yaml")) {
+      fs::exists(path / "metadata.yaml")) {
     fail("{} is read by `python -m pointserve convert|filter|infer|odometry`; see docs/python.md",
          path.string());
   }
-  const auto parse = find(path, &Format::parse, "read");
-  std::string file = read_file(path);
-  return naming(path, [&] { return parse(std::move(file)); });
+  if (fs::is_directory(path)) {
+    fail("{} is a folder; name its files, as in {}", path.string(), (path / "*.pcd").string());
+  }
+  const Format& format = find(path, &Format::parse, "read");
+  std::string bytes = read_file(path);
+  return naming(path, [&] {
+    CloudFile file = format.parse(std::move(bytes), columns);
+    widen_to_api_types(file.cloud);
+    return file;
+  });
 }
 
-void write_cloud(const std::filesystem::path& path, const v1::PointCloud& cloud,
-                 Encoding encoding) {
-  const auto serialize = find(path, &Format::serialize, "write");
-  write_file(path, naming(path, [&] { return serialize(cloud, encoding); }));
+v1::PointCloud read_cloud(const fs::path& path, const Names& columns) {
+  return read_cloud_file(path, columns).cloud;
 }
 
-void require_writable_format(const std::filesystem::path& path) {
-  find(path, &Format::serialize, "write");
+Names parse_columns(std::string_view text) {
+  Cells cells;
+  split_cells(text, ',', cells);
+  const double count = is_count(cells) ? parse_double(cells[0]).value_or(0) : 0;
+  if (count >= 3 && count <= kMaxTableColumns) return usual_names(static_cast<size_t>(count));
+
+  Names names(cells.begin(), cells.end());
+  const auto times = [&](std::string_view name) {
+    return std::ranges::count(names, name, lower_case);
+  };
+  const auto is_valid = [&](const std::string& name) {
+    return name == kSkipped || (!name.empty() && times(lower_case(name)) == 1);
+  };
+  if (times("x") == 0 || times("y") == 0 || times("z") == 0 || names.size() > kMaxTableColumns ||
+      !std::ranges::all_of(names, is_valid)) {
+    fail(
+        "--columns takes a number from 3 to {}, or different names that include x, y and z, as in "
+        "x,y,z,_,time",
+        kMaxTableColumns);
+  }
+  return names;
+}
+
+Warnings write_cloud(const fs::path& path, const v1::PointCloud& cloud,
+                     const WriteOptions& options) {
+  const Format& format = find_writable(path, options.encoding);
+  Warnings warnings;
+  write_file(path, naming(path, [&] { return format.serialize(cloud, options, warnings); }));
+  if (cloud.height() > 1 && !format.has(kGrid)) {
+    warnings.push_back(fmt::format("the grid of {}x{} points becomes a list; .pcd and .npy keep it",
+                                   cloud.width(), cloud.height()));
+  }
+  if (options.viewpoint != kNoViewpoint && !format.has(kViewpoint)) {
+    warnings.emplace_back("the VIEWPOINT is left out; .pcd keeps it");
+  }
+  return warnings;
+}
+
+void require_writable_format(const fs::path& path, const WriteOptions& options) {
+  find_writable(path, options.encoding);
+}
+
+std::string cloud_stem(const fs::path& path) {
+  const Format* format = format_of(path);
+  if (format == nullptr) return path.stem();
+  const std::string name = path.filename();
+  return name.substr(0, name.size() - format->ending.size());
 }
 
 }  // namespace pointserve::io

@@ -1,13 +1,17 @@
 #include "common/io/file.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <memory>
 #include <random>
 
+#include "common/file_descriptor.hpp"
+#include "common/io/bulk.hpp"
 #include "common/io/error.hpp"
 
 namespace pointserve::io {
@@ -28,21 +32,25 @@ fs::path resolve(const fs::path& path) {
 
 }  // namespace
 
+// Not mapped: a file that another program shortens meanwhile must not kill a server.
 std::string read_file(const fs::path& path) {
-  const File file(std::fopen(path.c_str(), "rbe"));
+  const auto check = [&](auto result) {
+    if (result < 0) fail("cannot read {}: {}", path.string(), std::strerror(errno));
+    return result;
+  };
+  const FileDescriptor file(check(open(path.c_str(), O_RDONLY | O_CLOEXEC)));
   struct stat status{};
-  if (!file || fstat(fileno(file.get()), &status) != 0) {
-    fail("cannot read {}: {}", path.string(), std::strerror(errno));
+  check(fstat(file.get(), &status));
+
+  // A piece at a time, so that the zeros of resize() are overwritten while still in the cache.
+  constexpr size_t kPieceBytes = size_t{128} << 10;
+  std::string bytes = reserve(status.st_size + 1);  // a pipe has no size, and makes it grow
+  for (ssize_t got = -1; got != 0;) {
+    const size_t size = bytes.size();
+    bytes.resize(size + std::clamp<size_t>(bytes.capacity() - size, 1, kPieceBytes));
+    got = check(TEMP_FAILURE_RETRY(read(file.get(), &bytes[size], bytes.size() - size)));
+    bytes.resize(size + got);
   }
-  // A regular file takes one read; a pipe has no size, and takes more.
-  std::string bytes;
-  size_t size = 0;
-  do {
-    bytes.resize(std::max<size_t>(status.st_size + 1, 2 * size));
-    size += std::fread(bytes.data() + size, 1, bytes.size() - size, file.get());
-  } while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0);
-  if (std::ferror(file.get()) != 0) fail("cannot read {}: {}", path.string(), std::strerror(errno));
-  bytes.resize(size);
   return bytes;
 }
 

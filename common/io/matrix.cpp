@@ -11,6 +11,7 @@
 namespace pointserve::io {
 
 v1::Pose parse_matrix(std::string text) {
+  text = as_utf8(std::move(text));
   constexpr std::string_view kSeparators = ",;[]()\"";
   std::ranges::replace_if(
       text, [&](char c) { return kSeparators.find(c) != std::string_view::npos; }, ' ');

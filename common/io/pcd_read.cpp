@@ -1,12 +1,13 @@
-#include <lzf.h>
-
 #include <algorithm>
 #include <cctype>
 
+#include "common/io/bulk.hpp"
 #include "common/io/cloud.hpp"
+#include "common/io/columns.hpp"
+#include "common/io/lzf.hpp"
 #include "common/io/pcd.hpp"
 #include "common/io/scalar.hpp"
-#include "common/io/text.hpp"
+#include "common/io/text_rows.hpp"
 
 namespace pointserve::io {
 namespace {
@@ -19,11 +20,12 @@ constexpr size_t kMaxLzfRatio = 88;
 struct Header {
   Words names, sizes, kinds, counts;
   std::optional<uint32_t> width, height, points;
+  Viewpoint viewpoint = kNoViewpoint;
   std::string encoding;
 };
 
 bool is_padding(const v1::PointField& field) {
-  return field.name() == "_";
+  return field.name() == kSkipped;
 }
 
 Header read_header(TextReader& text) {
@@ -45,10 +47,16 @@ Header read_header(TextReader& text) {
       header.height = text.to_count(text.word());
     } else if (key == "points") {
       header.points = text.to_count(text.word());
+    } else if (key == "viewpoint") {
+      const Words numbers = text.words();
+      if (numbers.size() != header.viewpoint.size()) continue;  // PCL reads the points even so
+      for (size_t i = 0; i < numbers.size(); ++i) {
+        header.viewpoint[i] = parse_double(numbers[i]).value_or(kNoViewpoint[i]);
+      }
     } else if (key == "data") {
       header.encoding = lower_case(text.word());
       return header;
-    } else if (key != "version" && key != "viewpoint") {
+    } else if (key != "version") {
       text.fail("{} does not belong in a PCD header", quote(word));
     }
   }
@@ -97,17 +105,23 @@ std::string read_ascii(TextReader& text, const v1::PointCloud& cloud) {
   }
   require_room(text.rest().size() + 1, points, 2 * values);  // a digit and a separator
 
-  std::string data(points * cloud.point_step(), '\0');
-  char* out = data.data();
-  for (size_t i = 0; i < points; ++i) {
-    if (!text.next_line()) fail("the file is cut short after {} of its {} points", i, points);
+  const size_t step = cloud.point_step();
+  const auto parse = [&](TextReader& lines, char* out) {
+    if (!lines.next_line()) return false;
     for (int f = 0; f < cloud.fields_size(); ++f) {
       const v1::PointField& field = cloud.fields(f);
-      for (uint32_t k = 0; k < field.count(); ++k, out += sizes[f]) text.value(field.type(), out);
+      for (uint32_t k = 0; k < field.count(); ++k, out += sizes[f]) lines.value(field.type(), out);
     }
-    text.end_line();
+    lines.end_line();
+    return true;
+  };
+  std::string data = points == 0 ? "" : parse_rows(text, step, parse);
+  if (data.size() / step > points || (points == 0 && text.next_line())) {
+    fail("there are more points than the header's {}; correct the header", points);
   }
-  if (text.next_line()) text.fail("more points than the header's {}; correct the header", points);
+  if (data.size() / step < points) {
+    fail("the file is cut short after {} of its {} points", data.size() / step, points);
+  }
   return data;
 }
 
@@ -132,29 +146,32 @@ std::string read_compressed(std::string_view body, const v1::PointCloud& cloud) 
     fail("the compressed block holds {} bytes, but the header describes {}", expanded,
          points * cloud.point_step());
   }
-  std::string columns(expanded, '\0');
-  if (lzf_decompress(block.data(), block.size(), columns.data(), expanded) != expanded) {
-    fail("the compressed points are corrupt");
-  }
+  std::string columns = allocate(expanded);
+  if (!expand_lzf(block, columns)) fail("the compressed points are corrupt");
 
-  std::string data(points * cloud.point_step(), '\0');
-  const char* in = columns.data();
-  for (const v1::PointField& field : cloud.fields()) {
-    if (is_padding(field) && !has_padding) continue;
-    const size_t bytes = field_bytes(field);
-    for (size_t i = 0; i < points; ++i, in += bytes) {
-      std::memcpy(&data[i * cloud.point_step() + field.offset()], in, bytes);
+  const size_t step = cloud.point_step();
+  std::string data = allocate(points * step);
+  parallel_ranges(points, step, [&](size_t first, size_t count) {
+    const char* column = columns.data();
+    for (const v1::PointField& field : cloud.fields()) {
+      if (is_padding(field) && !has_padding) continue;
+      const size_t bytes = field_bytes(field);
+      copy_strided(column + first * bytes, bytes, &data[first * step + field.offset()], step, bytes,
+                   count);
+      column += points * bytes;
     }
-  }
+  });
   return data;
 }
 
 }  // namespace
 
-v1::PointCloud parse_pcd(std::string file) {
+CloudFile parse_pcd(std::string file) {
+  file = as_utf8(std::move(file));
   TextReader text(file);
   const Header header = read_header(text);
-  v1::PointCloud cloud;
+  CloudFile result{.viewpoint = header.viewpoint};
+  v1::PointCloud& cloud = result.cloud;
   describe_fields(header, text, cloud);
   describe_size(header, cloud);
 
@@ -169,9 +186,8 @@ v1::PointCloud parse_pcd(std::string file) {
     text.fail("DATA is {}; PCD has ascii, binary and binary_compressed", quote(header.encoding));
   }
 
-  auto& fields = *cloud.mutable_fields();
-  fields.erase(std::remove_if(fields.begin(), fields.end(), is_padding), fields.end());
-  return cloud;
+  drop_skipped_fields(cloud);
+  return result;
 }
 
 }  // namespace pointserve::io

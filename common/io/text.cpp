@@ -2,10 +2,12 @@
 
 #include <fast_float/fast_float.h>
 #include <fmt/format.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <memory>
 
 #include "common/io/scalar.hpp"
 
@@ -15,7 +17,7 @@ namespace {
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool is_blank(char c) {
-  return c == ' ' || c == '\t' || c == '\r';
+  return c == ' ' || c == '\t' || c == '\r' || c == '\n';
 }
 
 // Parses a number at the start of [begin, end), and returns where it stops: `begin` on failure.
@@ -57,28 +59,85 @@ std::string quote(std::string_view text) {
   return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
 }
 
+std::string as_utf8(std::string text) {
+  if (!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF")) return text;
+  std::optional<std::string> recoded = to_utf8(text, "UTF-16");
+  if (!recoded) fail("the text starts as UTF-16, but is not; save it as UTF-8");
+  return std::move(*recoded);
+}
+
+std::optional<std::string> to_utf8(std::string_view text, const char* encoding) {
+  iconv_t opened = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(opened) == -1) return std::nullopt;
+  const std::unique_ptr<void, decltype(&iconv_close)> codec(opened, iconv_close);
+
+  std::string recoded;
+  char* in = const_cast<char*>(text.data());  // iconv only reads it
+  for (size_t left = text.size(); left > 0;) {
+    std::array<char, 4096> piece;
+    char* out = piece.data();
+    size_t room = piece.size();
+    if (iconv(codec.get(), &in, &left, &out, &room) == SIZE_MAX && errno != E2BIG) {
+      return std::nullopt;
+    }
+    recoded.append(piece.data(), out);
+  }
+  return recoded;
+}
+
+bool parse_scalar(std::string_view text, v1::ScalarType type, char* out) {
+  return visit_scalar(type, [&](auto number) {
+    const bool parsed = scan_whole(text, number);
+    store(number, out);
+    return parsed;
+  });
+}
+
 std::optional<double> parse_double(std::string_view text) {
   double number = 0;
   return scan_whole(text, number) ? std::optional(number) : std::nullopt;
 }
 
-TextReader::TextReader(std::string_view text) : rest_(text) {
+TextReader::TextReader(std::string_view text)
+    : start_(text.data()), rest_(text), whole_line_(start_, 0) {
   if (rest_.starts_with(kByteOrderMark)) rest_.remove_prefix(kByteOrderMark.size());
-  if (rest_.starts_with("\xFF\xFE") || rest_.starts_with("\xFE\xFF")) {
-    io::fail("the text is UTF-16; save it as UTF-8");
-  }
+  const size_t first_end = rest_.find_first_of("\r\n");
+  const size_t after_returns = rest_.find_first_not_of('\r', first_end);
+  if (after_returns != std::string_view::npos && rest_[after_returns] != '\n') line_end_ = '\r';
 }
 
 bool TextReader::next_line() {
+  while (next_line_or_comment()) {
+    if (line_.front() != '#') return true;
+  }
+  return false;
+}
+
+bool TextReader::next_line_or_comment() {
   while (!rest_.empty()) {
-    line_ = rest_.substr(0, rest_.find('\n'));
+    whole_line_ = line_ = rest_.substr(0, rest_.find(line_end_));
     rest_.remove_prefix(std::min(line_.size() + 1, rest_.size()));
-    ++line_number_;
     skip_blanks();
-    if (!line_.empty() && line_.front() != '#') return true;
+    if (!line_.empty()) return true;
   }
   line_ = {};
   return false;
+}
+
+std::vector<TextReader> TextReader::split() const {
+  constexpr size_t kPieceBytes = size_t{128} << 10;
+  std::vector<TextReader> pieces;
+  for (std::string_view left = rest_; !left.empty();) {
+    const size_t bytes = std::min(left.find(line_end_, kPieceBytes), left.size() - 1) + 1;
+    pieces.emplace_back(*this).rest_ = left.substr(0, bytes);
+    left.remove_prefix(bytes);
+  }
+  return pieces;
+}
+
+// Counted only for an error, so that a piece need not know how many lines precede it.
+size_t TextReader::line_number() const {
+  return std::count(start_, whole_line_.data(), line_end_) + 1;
 }
 
 void TextReader::skip_blanks() {

@@ -27,7 +27,7 @@ class Programs : public ServerTest {
   // SCAN in the command line stands for a small scan's file.
   std::string bench(const std::string& line, int expected_status = 0) {
     const std::string scan = folder_.path() / "scan.pcd";
-    io::write_cloud(scan, street_scan(), io::Encoding::kBinary);
+    io::write_cloud(scan, street_scan());
     std::vector<std::string> arguments{"--server", server().address(), "bench"};
     std::istringstream words(line);
     for (std::string word; words >> word;) arguments.push_back(word == "SCAN" ? scan : word);

@@ -18,7 +18,8 @@ extern "C" const char* __ubsan_default_options() {
 }
 
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
-  const pointserve::fuzz::Targets targets = pointserve::fuzz::other_targets();
+  pointserve::fuzz::Targets targets = pointserve::fuzz::cloud_targets();
+  targets.merge(pointserve::fuzz::other_targets());
   const auto found = targets.find(*argc > 1 ? (*argv)[1] : "");
   if (found == targets.end()) {
     std::fputs("The first argument must be one of:\n", stderr);

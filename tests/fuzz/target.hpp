@@ -18,6 +18,8 @@ struct Target {
 
 using Targets = std::map<std::string, Target>;
 
+// The formats of clouds, with matrix files and tensors.
+Targets cloud_targets();
 // PGM, safetensors and the wire codec.
 Targets other_targets();
 

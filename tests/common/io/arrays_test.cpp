@@ -1,19 +1,14 @@
 #include "common/io/matrix.hpp"
 #include "common/io/npy.hpp"
+#include "tests/common/io/examples.hpp"
 #include "tests/support/errors.hpp"
 
 namespace pointserve::io {
 namespace {
 
 using namespace std::string_literals;
+using test::npy;
 using ::testing::ElementsAre;
-
-std::string npy(const std::string& descr, const std::string& fortran, const std::string& shape,
-                const std::string& data) {
-  const std::string header =
-      "{'descr': " + descr + ", 'fortran_order': " + fortran + ", 'shape': " + shape + ", }\n";
-  return "\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + data;
-}
 
 TEST(Matrix, ReadsWhatProgramsPrint) {
   for (const char* text : {

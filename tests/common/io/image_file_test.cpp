@@ -50,6 +50,7 @@ TEST(ImageFile, RefusesWhatIsNoImage) {
   EXPECT_ERROR(parse_image(""), "not a PNG, JPEG or PGM");
   EXPECT_ERROR(parse_image("P5 3"), "the height is missing");
   EXPECT_ERROR(parse_image("P5 3 2 255\nabcde"), "cut short");
+  EXPECT_ERROR(parse_image("P2 16384 16384 65535 1"), "cut short");
   EXPECT_ERROR(parse_image("P5 4000000000 4000000000 255\n"), "1 to 16384");
   EXPECT_ERROR(parse_image("P2 1 1 15 16"), "above the largest");
   EXPECT_ERROR(parse_image("\xff\xd8 no more"), "bad JPEG");

@@ -54,6 +54,10 @@ constexpr Sample kSamples[] = {
     {"formats/blender_ascii.ply", 24, 24, {-0.5, -0.5, -0.5}, {0.5, 0.5, 0.5}},
     {"formats/meshlab_binary.ply", 24, 24, {-1, -1, -1}, {1, 1, 1}},
     {"formats/binary_crlf_header.ply", 6, 6, {0, 0, 0}, {1, 1, 1}},
+    {"formats/cloudcompare_utm.xyz", 101, 101, {665171.375, 5648298.097, 228.049}, {665187.871, 5648381.899, 245.903}},
+    {"formats/header_crlf.csv", 10, 10, {289814.15, 4320978.61, 170.58}, {289818.5, 4320980.59, 170.76}},
+    {"formats/simple_1_2.las", 1065, 1065, {635619.85, 848899.7, 406.59}, {638982.55, 853535.43, 586.38}},
+    {"formats/pointcloud2_ros2.cdr", 64000, 64000, {-77.489, -14.607, -7.218}, {9.913, 97.826, 4.448}},
 };
 // clang-format on
 

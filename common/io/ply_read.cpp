@@ -1,9 +1,11 @@
-#include "common/io/ply.hpp"
-
 #include <algorithm>
 #include <array>
 
+#include "common/io/bulk.hpp"
 #include "common/io/cloud.hpp"
+#include "common/io/columns.hpp"
+#include "common/io/ply.hpp"
+#include "common/io/ply_types.hpp"
 #include "common/io/scalar.hpp"
 #include "common/io/text.hpp"
 
@@ -33,20 +35,8 @@ struct Header {
 };
 
 Scalar to_scalar(const TextReader& text, std::string_view word) {
-  constexpr std::array<std::pair<std::string_view, v1::ScalarType>, 10> kNames{{
-      {"char", v1::SCALAR_TYPE_INT8},
-      {"uchar", v1::SCALAR_TYPE_UINT8},
-      {"short", v1::SCALAR_TYPE_INT16},
-      {"ushort", v1::SCALAR_TYPE_UINT16},
-      {"int", v1::SCALAR_TYPE_INT32},
-      {"uint", v1::SCALAR_TYPE_UINT32},
-      {"int64", v1::SCALAR_TYPE_INT64},
-      {"uint64", v1::SCALAR_TYPE_UINT64},
-      {"float", v1::SCALAR_TYPE_FLOAT32},
-      {"double", v1::SCALAR_TYPE_FLOAT64},
-  }};
   const std::string lower = lower_case(word);
-  for (const auto& [name, type] : kNames) {
+  for (const auto& [name, type] : kPlyTypes) {
     if (lower == name || lower == scalar_name(type)) return {type, scalar_size(type)};
   }
   text.fail("{} is not a PLY type", quote(word));
@@ -168,43 +158,55 @@ std::string read_vertices(Body body, const Header& header, const Element& vertex
     least_bytes += Body::least_bytes(property.length.value_or(property.value));
   }
   require_room(body.bytes_left(), vertex.count, least_bytes);
-  std::string data(vertex.count * step, '\0');
+  std::string data = allocate(vertex.count * step);
   read_rows(body, vertex, data.data());
   return data;
 }
 
 }  // namespace
 
-v1::PointCloud parse_ply(std::string file) {
+CloudFile parse_ply(std::string file) {
+  file = as_utf8(std::move(file));
   TextReader text(file);
   const Header header = read_header(text);
   const auto vertex = std::ranges::find(header.elements, "vertex", &Element::name);
   if (vertex == header.elements.end()) fail("the PLY header has no vertex element");
 
-  v1::PointCloud cloud;
+  CloudFile result;
+  for (const Element& element : header.elements) {
+    if (&element == &*vertex || element.count == 0) continue;
+    result.left_out.push_back(fmt::format("{} {} elements", element.count, quote(element.name)));
+  }
+  v1::PointCloud& cloud = result.cloud;
   cloud.set_width(vertex->count);
   cloud.set_height(1);
   for (const Property& property : vertex->properties) {
-    if (!property.length) append_field(cloud, property.name, property.value.type);
+    if (property.length) {
+      result.left_out.push_back("the list " + quote(property.name));
+    } else {
+      append_field(cloud, property.name, property.value.type);
+    }
   }
   if (cloud.fields().empty()) fail("the vertices have no scalar properties");
 
-  const bool little_endian = header.format == "binary_little_endian";
-  const bool usable_as_is = little_endian && vertex == header.elements.begin() &&
-                            std::ssize(vertex->properties) == cloud.fields_size();
+  const bool big_endian = header.format == "binary_big_endian";
+  const bool binary = big_endian || header.format == "binary_little_endian";
   std::string& data = *cloud.mutable_buffer()->mutable_data();
-  if (usable_as_is) {
+  if (binary && vertex == header.elements.begin() &&
+      std::ssize(vertex->properties) == cloud.fields_size()) {
     data = take_points(std::move(file), text.rest().size(), cloud);
-  } else if (little_endian || header.format == "binary_big_endian") {
-    data =
-        read_vertices(BinaryBody(text.rest(), !little_endian), header, *vertex, cloud.point_step());
+    for (const v1::PointField& field : cloud.fields()) {
+      if (big_endian) swap_bytes(cloud, field);
+    }
+  } else if (binary) {
+    data = read_vertices(BinaryBody(text.rest(), big_endian), header, *vertex, cloud.point_step());
   } else if (header.format == "ascii") {
     data = read_vertices(AsciiBody(text), header, *vertex, cloud.point_step());
   } else {
     fail("the format is {}; PLY has ascii, binary_little_endian and binary_big_endian",
          quote(header.format));
   }
-  return cloud;
+  return result;
 }
 
 }  // namespace pointserve::io

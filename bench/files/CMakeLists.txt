@@ -1,0 +1,5 @@
+pkg_check_modules(pcl_io QUIET IMPORTED_TARGET pcl_io)
+if(pcl_io_FOUND)
+  add_executable(file-bench main.cpp pcl_reader.cpp)
+  target_link_libraries(file-bench PRIVATE io_examples pointserve_sim PkgConfig::pcl_io)
+endif()

@@ -1,0 +1,96 @@
+#include "client/cli/file_commands.hpp"
+
+#include <future>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "client/cli/batch.hpp"
+#include "client/cli/input_file.hpp"
+#include "client/cli/output_file.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/cloud_file.hpp"
+#include "common/io/error.hpp"
+
+namespace pointserve::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+size_t convert_file(const fs::path& input, const fs::path& output, io::WriteOptions writing,
+                    const GlobalOptions& options) {
+  io::require_writable_format(output, writing);
+  io::CloudFile file = read_input_file(input, options);
+  if (file.cloud.has_depth()) {
+    io::fail("{} is a depth image, which `filter` makes a cloud of", input.string());
+  }
+  if (file.cloud.has_stamp()) file.left_out.emplace_back("the frame's name and the stamp");
+  if (!file.left_out.empty() && fs::exists(output) && fs::equivalent(input, output)) {
+    io::fail("replacing {} would lose {}; name another output", input.string(), file.left_out[0]);
+  }
+  writing.viewpoint = file.viewpoint;
+  write_output(output, file.cloud, writing);
+  warn_left_out(input, file.left_out);
+  return io::point_count(file.cloud);
+}
+
+}  // namespace
+
+Report convert(ConvertArguments arguments, const GlobalOptions& options) {
+  std::vector<std::string>& inputs = arguments.files;
+  if (arguments.output.empty()) {
+    if (inputs.size() < 2) io::fail("convert needs IN and OUT");
+    arguments.output = inputs.back();
+    inputs.pop_back();
+  }
+  if (names_folder(arguments.output)) {
+    const Batch batch(inputs, arguments.output, arguments.format, arguments.writing);
+    return batch.run([&](size_t i) {
+      return convert_file(inputs[i], batch.output(i), arguments.writing, options);
+    });
+  }
+  if (inputs.size() > 1 || !arguments.format.empty()) {
+    io::fail(
+        "with several inputs or --format, the output is a folder, as in out/; `filter` merges "
+        "clouds into one file");
+  }
+  return {{"points", convert_file(inputs[0], arguments.output, arguments.writing, options)}};
+}
+
+void filter_each(const FilterArguments& arguments, const GlobalOptions& options) {
+  check_inputs(arguments);
+  if (!arguments.indices.empty()) io::fail("--indices needs one output file, not a folder");
+  const Batch batch(arguments.inputs, arguments.output, arguments.format, arguments.writing);
+  const Session session(options);
+  const std::string device = session.client().status().device();
+
+  FilterArguments common = arguments;
+  common.inputs.clear();
+  common.poses.clear();
+  common.format.clear();
+  // The next file is read while this one is filtered and written.
+  const auto read = [&](size_t i) {
+    return std::async(std::launch::async, [&, i] {
+      FilterArguments one = common;
+      one.inputs = {arguments.inputs[i]};
+      if (!arguments.poses.empty()) one.poses = {arguments.poses[i]};
+      one.output = batch.output(i);
+      return build_request(one, options);
+    });
+  };
+  std::map<std::string, double> timing;  // the means
+  std::future<Request> next = read(0);
+  Report report = batch.run([&](size_t i) {
+    std::future<Request> current = std::move(next);
+    if (i + 1 < arguments.inputs.size()) next = read(i + 1);
+    const Report one = send(current.get(), session.client());
+    for (const auto& [clock, milliseconds] : one["timing"].items()) {
+      timing[clock] += milliseconds.get<double>() / static_cast<double>(arguments.inputs.size());
+    }
+    return one["points"].get<size_t>();
+  });
+  report["device"] = device;
+  report["timing"] = timing;
+  print(report, options.json);
+}
+
+}  // namespace pointserve::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/io/format.hpp"
+
+namespace pointserve::io {
+
+// The names of a table's columns, if `line` names exactly one x, one y and one z, as in "//X,Y,Z",
+// "x (m)", "Easting" or "Points:0"; otherwise none. Those three and other well-known names come
+// back in their usual spelling. A column without a name has an empty one.
+Names parse_table_header(std::string_view line, char separator);
+
+}  // namespace pointserve::io

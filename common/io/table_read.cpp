@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <mutex>
+#include <span>
+
+#include "common/io/bulk.hpp"
+#include "common/io/cloud.hpp"
+#include "common/io/columns.hpp"
+#include "common/io/scalar.hpp"
+#include "common/io/table.hpp"
+#include "common/io/table_layout.hpp"
+#include "common/io/table_types.hpp"
+#include "common/io/text_rows.hpp"
+
+// The rows are read twice: to learn what each column holds, and then into fields of those types.
+namespace pointserve::io {
+namespace {
+
+// Steps through the rows of a piece of the table.
+class RowCursor {
+ public:
+  explicit RowCursor(const TableLayout& layout) : layout_(layout), parser_(layout.dialect) {}
+
+  bool next(TextReader& text) {
+    while (text.next_line_or_comment()) {
+      // Files that were joined repeat their header.
+      if (is_comment(text.line()) || text.line() == layout_.header_line) continue;
+      split_cells(text.line(), layout_.dialect.separator, cells_);
+      if (layout_.count && is_count(cells_)) {  // a .pts has one for each scan
+        counted_ += text.to_count(cells_[0]);
+      } else if (!std::ranges::all_of(cells_, &std::string_view::empty)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  const Cells& cells() const { return cells_; }
+  CellParser& parser() { return parser_; }
+  size_t counted() const { return counted_; }
+
+ private:
+  const TableLayout& layout_;
+  CellParser parser_;
+  Cells cells_;
+  size_t counted_ = 0;
+};
+
+struct Survey {
+  std::vector<ColumnSurvey> columns;
+  size_t rows = 0;
+  size_t counted = 0;
+};
+
+Survey survey_piece(TextReader text, const TableLayout& layout, size_t width, bool open_ended) {
+  Survey survey{std::vector<ColumnSurvey>(width)};
+  RowCursor row(layout);
+  for (; row.next(text); ++survey.rows) {
+    for (size_t i = 0; i < row.cells().size(); ++i) {
+      const std::string_view cell = row.cells()[i];
+      if (i >= width) {
+        if (cell.empty() || open_ended) continue;
+        text.fail(
+            "there are more than {} values, from {} on; name all the columns with --columns, "
+            "or end its list with _",
+            width, quote(cell));
+      }
+      double value = 0;
+      const std::string_view spelling =
+          row.parser().parse(cell, v1::SCALAR_TYPE_FLOAT64, reinterpret_cast<char*>(&value));
+      if (spelling.empty()) {
+        survey.columns[i].add_word();
+      } else {
+        survey.columns[i].add_number(value, spelling);
+      }
+    }
+  }
+  survey.counted = row.counted();
+  return survey;
+}
+
+Survey survey_table(const TableLayout& layout, size_t width, bool open_ended) {
+  Survey whole{std::vector<ColumnSurvey>(width), 0, layout.count.value_or(0)};
+  std::mutex mutex;
+  const std::vector<TextReader> pieces = layout.rows.split();
+  parallel_for(pieces.size(), [&](size_t piece) {
+    const Survey part = survey_piece(pieces[piece], layout, width, open_ended);
+    const std::scoped_lock lock(mutex);
+    for (size_t i = 0; i < width; ++i) whole.columns[i].merge(part.columns[i]);
+    whole.rows += part.rows;
+    whole.counted += part.counted;
+  });
+  if (layout.count && whole.counted != whole.rows) {
+    fail(
+        "its count says {} points, but there are {}; the file may be cut short. If it is whole, "
+        "correct or remove the line with the count",
+        whole.counted, whole.rows);
+  }
+  return whole;
+}
+
+bool is_axis(std::string_view name) {
+  return Column{std::string(name)}.is_axis();
+}
+
+// For a table without a header. Columns of words, such as the points' names, get none.
+Names names_by_position(const Survey& survey, const std::vector<Names>& usual) {
+  const size_t numeric = std::ranges::count_if(survey.columns, &ColumnSurvey::has_numbers);
+  if (numeric > 3 && survey.rows > 3 && survey.columns[0].spans(survey.rows) &&
+      std::ranges::none_of(std::span(survey.columns).subspan(1, 2),
+                           &ColumnSurvey::has_only_integers)) {
+    fail(
+        "it has no header, and its first column may number the points; name the columns, as in "
+        "--columns _,x,y,z, or _,y,x,z if the northing is first");
+  }
+  const auto known = std::ranges::find(usual, numeric, &Names::size);
+  const Names in_order = known != usual.end() ? *known : usual_names(numeric);
+  Names names;
+  auto next = in_order.begin();
+  for (const ColumnSurvey& column : survey.columns) {
+    const bool named = column.has_numbers() || (numeric < 3 && !column.has_words());
+    names.push_back(named && next != in_order.end() ? *next++ : "");
+  }
+  if (next != in_order.end()) fail("fewer than three of its columns hold numbers");
+  return names;
+}
+
+// Adds a field for each column that is kept, and returns the indices of those.
+std::vector<size_t> describe_fields(const Names& names, const Survey& survey, CloudFile& file) {
+  v1::ScalarType axis_type = v1::SCALAR_TYPE_FLOAT32;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (is_axis(names[i]) && survey.columns[i].needs_float64_as_axis()) {
+      axis_type = v1::SCALAR_TYPE_FLOAT64;
+    }
+  }
+  std::vector<size_t> kept;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const ColumnSurvey& column = survey.columns[i];
+    std::string name = names[i].empty() ? fmt::format("column_{}", i + 1) : names[i];
+    if (name == kSkipped) continue;
+    if (!column.has_numbers() && !is_axis(name)) {
+      if (column.has_words()) file.left_out.push_back("the text of " + quote(name));
+      if (column.has_words() || names[i].empty()) continue;
+    }
+    if (std::count(names.begin(), names.begin() + i, name) > 0) name += fmt::format("_{}", i + 1);
+    append_field(file.cloud, name, is_axis(name) ? axis_type : column.type(name));
+    kept.push_back(i);
+  }
+  return kept;
+}
+
+std::string read_points(const TableLayout& layout, const std::vector<size_t>& kept,
+                        const v1::PointCloud& cloud) {
+  const auto parse = [&, row = RowCursor(layout)](TextReader& text, char* out) mutable {
+    if (!row.next(text)) return false;
+    if (row.cells().size() <= kept.back()) {
+      const bool open_quote = std::ranges::count(text.line(), '"') % 2 != 0;
+      text.fail("{} has {} of the {} values of a point{}", quote(text.line()), row.cells().size(),
+                kept.back() + 1, open_quote ? "; a cell cannot hold a line break" : "");
+    }
+    for (int i = 0; i < cloud.fields_size(); ++i) {
+      const v1::PointField& field = cloud.fields(i);
+      const std::string_view cell = row.cells()[kept[i]];
+      if (!row.parser().parse(cell, field.type(), out + field.offset()).empty()) continue;
+      text.fail(
+          "{} is {}, which is not a number{}; correct it{}", quote(field.name()), quote(cell),
+          layout.dialect.decimal_mark == ',' ? " with a decimal comma, as the others are" : "",
+          is_axis(field.name()) ? "" : ", or leave the column out with a _ in --columns");
+    }
+    return true;
+  };
+  return parse_rows(layout.rows, cloud.point_step(), parse);
+}
+
+}  // namespace
+
+CloudFile parse_table(std::string file, const Names& columns, const std::vector<Names>& usual) {
+  file = as_utf8(std::move(file));
+  if (!TextReader(file).next_line_or_comment()) fail("the file is empty");
+  const TableLayout layout = find_table_layout(TextReader(file));
+  Names names = columns.empty() ? layout.names : columns;
+  if (names.empty() && layout.width == 0) {
+    if (TextReader rest = layout.rows; RowCursor(layout).next(rest)) {
+      rest.fail(
+          "{} is not a point, which would be three numbers or more with blanks, tabs, commas "
+          "or semicolons between them",
+          quote(rest.line()));
+    }
+    names = usual_names(3);
+  }
+  if (names.empty() && !layout.header_line.empty() && layout.width > 3) {
+    fail(
+        "the header {} does not tell which columns are x, y and z; name the columns in order, as "
+        "in --columns _,x,y,z,intensity",
+        quote(layout.header_line));
+  }
+
+  const bool open_ended = !columns.empty() && columns.back() == kSkipped;
+  const Survey survey =
+      survey_table(layout, names.empty() ? layout.width : names.size(), open_ended);
+  if (names.empty()) names = names_by_position(survey, usual);
+
+  CloudFile result;
+  const std::vector<size_t> kept = describe_fields(names, survey, result);
+  set_size(result.cloud, survey.rows);
+  result.cloud.mutable_buffer()->set_data(read_points(layout, kept, result.cloud));
+  return result;
+}
+
+}  // namespace pointserve::io

@@ -1,0 +1,144 @@
+#include "common/io/table.hpp"
+
+#include <cmath>
+
+#include "common/io/cloud.hpp"
+#include "common/io/scalar.hpp"
+#include "tests/common/io/examples.hpp"
+#include "tests/support/errors.hpp"
+
+namespace pointserve::io {
+namespace {
+
+using namespace std::string_literals;
+using test::column;
+using ::testing::ElementsAre;
+using ::testing::IsNan;
+
+// Such as "x:float32 y:float32 z:float32".
+std::string fields_of(const v1::PointCloud& cloud, int first = 0) {
+  std::string text;
+  for (int i = first; i < cloud.fields_size(); ++i) {
+    text +=
+        (i > first ? " " : "") + cloud.fields(i).name() + ":" + scalar_name(cloud.fields(i).type());
+  }
+  return text;
+}
+
+std::string utf16(std::string_view ascii, bool big_endian) {
+  std::string text = big_endian ? "\xFE\xFF" : "\xFF\xFE";
+  for (const char c : ascii) text += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
+  return text;
+}
+
+TEST(Table, EveryWayToSaveItReadsLikeTheCleanFile) {
+  const std::string clean = "x,y,z,intensity\n289814.15,4320978.61,-1.5,7\n2.25,3,4,8\n";
+  for (const std::string& text : std::vector<std::string>{
+           clean,
+           "289814.15 4320978.61 -1.5 7\n  2.25\t3   4 8",
+           "\xEF\xBB\xBFX,Y,Z,Intensity\r\n289814.15,4320978.61,-1.5,7\r\n2.25,3,4,8\r\n\x1A",
+           "X,Y,Z,INTENSITY\r289814.15, 4320978.61, -1.5, 7\r\r2.25, 3, 4, 8\r",
+           "x,y,z,intensity\r\r\n289814.15,4320978.61,-1.5,7\r\r\n2.25,3,4,8\r\r\n",
+           utf16(clean, false),
+           utf16(clean, true),
+           "sep=;\nx;y;z;intensity\n289814,15;4320978,61;-1,5;7\n;;;\n2,25;3;4;8\n",
+           "289814,15 4320978,61 -1,5 7\n2,25 3 4 8\n",
+           "289814,15\t4320978,61\t-1,5\t7\n2,25\t3\t4\t8\n",
+           "\"x\",\"y\",\"z\",\"intensity\"\n\"289814,15\",\"4320978,61\",\"-1,5\",7\n\"2,25\",3,4,"
+           "8",
+           "\"289,814.15\",\"4,320,978.61\",-1.5,7\n2.25,3,4,8",
+           "289.814,15;4.320.978,61;\u22121,5;7\n2,25;3;4;8",
+           "289 814,15\t4\u00A0320\u00A0978,61\t-1,5\t7\n2,25\t3\t4\t8",
+           "289'814.15|4'320'978.61|-1.5|7\n2.25|3|4|8",
+           "//X,Y,Z,Intensity\n2\n289814.15,4320978.61,-1.5,7\n2.25,3,4,8\n",
+           "# made by a script\n# x,y,z,intensity\n2.8981415e+05 4320978.61 -1.5E0 7.0\n+2.25 3 4 "
+           "8",
+           "1\n289814.15 4320978.61 -1.5 7\n1\n2.25 3 4 8\n",
+           "Scan 3 of 2024 01 05\nThe x y z of a wall in metres\n\n289814.15 4320978.61 -1.5 "
+           "7\n2.25 3 4 8",
+           "Survey,,,,\n,,,,\n,x,y,z,intensity,\n,m,m,m,,\n,289814.15,4320978.61,-1.5,7,\n,2.25,3,"
+           "4,8",
+           "X (m) Y (m) Z (m) Intensity\n289814.15 4320978.61 -1.5 7\n% a note\n2.25 3 4 8",
+           "Point,Northing,Easting,Elevation,intensity\nP1,4320978.61,289814.15,-1.5,7\nP2,3,2.25,"
+           "4,8",
+           "intensity,Points:0,Points:1,Points:2\n7,289814.15,4320978.61,-1.5\n8,2.25,3,4",
+           "A,289814.15,4320978.61,-1.5,7,\"oak, 3 m\"\nB,2.25,3,4,8,",
+           "0,1,2,3\n289814.15,4320978.61,-1.5,7.0\n2.25,3.0,4.0,8.0\n",
+           "x,y,z,intensity\n289814.15,4320978.61,-1.5,7\nx,y,z,intensity\n2.25,3,4,8\n",
+       }) {
+    SCOPED_TRACE(text);
+    const v1::PointCloud cloud = parse_table(text).cloud;
+    EXPECT_EQ(cloud.fields_size(), 4);
+    EXPECT_THAT(column(cloud, "x"), ElementsAre(289814.15, 2.25));
+    EXPECT_THAT(column(cloud, "y"), ElementsAre(4320978.61, 3));
+    EXPECT_THAT(column(cloud, "z"), ElementsAre(-1.5, 4));
+    EXPECT_THAT(column(cloud, "intensity"), ElementsAre(7, 8));
+  }
+}
+
+TEST(Table, EachColumnGetsATypeThatKeepsItsDigits) {
+  const auto axis = [](const char* row) {
+    return scalar_name(parse_table(row).cloud.fields(0).type());
+  };
+  EXPECT_EQ(axis("52.897942 0.1 -3"), "float32");
+  EXPECT_EQ(axis("1.000000014901161194e-01 0 0"), "float32");  // NumPy's print of a float32
+  EXPECT_EQ(axis("0 0 52.8979401"), "float64");
+  EXPECT_EQ(axis("500000 0 0"), "float64");
+
+  const auto cloud = parse_table(
+                         "x,y,z,Red,green,ring,t,stamp,a\n"
+                         "0,0,0,255.0,256,3,1700000000.25,1700000000123456789,0.5")
+                         .cloud;
+  EXPECT_EQ(fields_of(cloud, 3),
+            "red:uint8 green:uint16 ring:uint16 t:float64 stamp:uint64 a:float32");
+  EXPECT_THAT(serialize_csv(cloud),
+              ::testing::EndsWith(",1700000000.25,1700000000123456789,0.5\n"));
+}
+
+TEST(Table, ALateRowDecidesTheTypeToo) {
+  std::string text;
+  for (int i = 0; i < 400'000; ++i) text += "1;2;3\n";
+  const auto cloud = parse_table(text + "1;2;0,1234567891\n").cloud;
+  EXPECT_EQ(column(cloud, "z").at(400'000), 0.1234567891);
+  EXPECT_ERROR(parse_table(text + "1;2;three\n"), "line 400001: \"z\" is \"three\"");
+}
+
+TEST(Table, MissingValuesAreNanAndTextIsLeftOut) {
+  const CloudFile file = parse_table("x,y,z,a,note\n1,2,3,,oak\n#DIV/0!,#N/A,,4,");
+  EXPECT_THAT(column(file.cloud, "x"), ElementsAre(1, IsNan()));
+  EXPECT_THAT(column(file.cloud, "a"), ElementsAre(IsNan(), 4));
+  EXPECT_THAT(file.left_out, ElementsAre("the text of \"note\""));
+  for (const char* empty : {"0\n", "x,y,z\n", "# x y z\n"}) {
+    EXPECT_THAT(column(parse_table(empty).cloud, "z"), ElementsAre());
+  }
+}
+
+TEST(Table, ColumnsNamedByTheUserOverrideTheHeader) {
+  const auto cloud =
+      parse_table("P N E H D\n7 2 1 3 oak\n8 5 4 6 iron pin", {"_", "y", "x", "z", "_"}).cloud;
+  EXPECT_EQ(cloud.fields_size(), 3);
+  EXPECT_THAT(CloudView(cloud).position(1), ElementsAre(4, 5, 6));
+}
+
+TEST(Table, NamesStayText) {
+  const auto cloud = parse_table("x;y;z;=1+1;\"a,\"\"b\";H\xF6he\n1;2;3;4;5;6").cloud;
+  EXPECT_EQ(serialize_csv(cloud), "x,y,z,'=1+1,\"a,\"\"b\",H\u00F6he\n1,2,3,4,5,6\n");
+}
+
+TEST(Table, WhatIsAmbiguousOrDamagedIsRefused) {
+  EXPECT_ERROR(parse_table("\"1,234\",\"5,678\",3"), "decimals or thousands");
+  EXPECT_ERROR(parse_table("1.5;2.5;3.5\n1.5;2,125;3.5"), "line 2: \"y\" is \"2,125\"");
+  EXPECT_ERROR(parse_table("x,y,z\n1,5,2,5,3,5"), "line 2: there are more than 3 values");
+  EXPECT_ERROR(parse_table("id,e,n,h\n1,2,3,4"), "does not tell which columns");
+  EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n3,.5,.5,0\n4,.5,.5,0"), "may number the points");
+  EXPECT_ERROR(parse_table("1.0,2.0,abc\n1,2,3\n"), "line 1: \"z\" is \"abc\"");
+  EXPECT_ERROR(parse_table("1 2 3 4\n1 2 3 4\n1 2"), "line 3: \"1 2\" has 2 of the 4 values");
+  EXPECT_ERROR(parse_table("4000000000\n1 2 3\n"), "says 4000000000 points, but there are 1");
+  EXPECT_ERROR(parse_table("1 2\n3 4\n"), "line 1: \"1 2\" is not a point");
+  EXPECT_ERROR(parse_table("\r\n"), "empty");
+  EXPECT_ERROR(parse_table("x,y,z,n\n1,2,3,\"a\nb\""), "line break");
+  EXPECT_ERROR(parse_table("Dear all,\nhello\n"), "is not a point");
+}
+
+}  // namespace
+}  // namespace pointserve::io
