@@ -2,6 +2,7 @@
 
 #include "gpu/primitives/accumulate.hpp"
 #include "gpu/primitives/for_each.hpp"
+#include "gpu/registration/planar_scan.hpp"
 #include "gpu/search/local_plane.hpp"
 #include "gpu/search/nearest.hpp"
 
@@ -22,6 +23,7 @@ struct Patch {
   float thickness;
   float width;
   float spread;
+  bool wall;  // Of a planar scan, which also holds its points to its own plane.
 };
 
 struct TakeSample {
@@ -33,9 +35,18 @@ struct TakeSample {
   }
 };
 
+// What the patches are like as a whole.
+struct Survey {
+  float usual_spread;
+  // So many samples have no partner that the pose may be a wrong minimum, in which the solver has
+  // made some surfaces coincide by chance.
+  bool suspect;
+};
+
 struct FitPatches {
   template <class T>
   struct Sums {
+    T samples = 0;
     T patches = 0;
     T log_spreads = 0;
   };
@@ -43,17 +54,19 @@ struct FitPatches {
   NearestSearch search;
   float reach;
   Patch* patches;
-  float* usual_spread;
+  Survey* survey;
 
   POINTSERVE_HD void add(Sums<float>& sums, uint32_t s) const {
     const Patch patch = patches[s] = fit(s);
+    sums.samples += 1;
     if (patch.spread == 0) return;
     sums.patches += 1;
     sums.log_spreads += std::log(patch.spread);
   }
 
   POINTSERVE_HD void finish(const Sums<double>& sums) const {
-    *usual_spread = static_cast<float>(std::exp(sums.log_spreads / greater(sums.patches, 1.0)));
+    *survey = {static_cast<float>(std::exp(sums.log_spreads / greater(sums.patches, 1.0))),
+               sums.patches < 0.75 * sums.samples};
   }
 
   POINTSERVE_HD Patch fit(uint32_t s) const {
@@ -61,7 +74,9 @@ struct FitPatches {
     if (neighbors[0] == kNoIndex) return {};
     const Vec3f moved = search.queries[s];
     const Vec3f residual = Vec3f(search.tree.points[neighbors[0]]) - moved;
-    const Sym3<double> covariance = local_covariance(search.tree.points, neighbors, kPatchPoints);
+    Sym3<double> covariance = local_covariance(search.tree.points, neighbors, kPatchPoints);
+    const bool wall = traces_wall(covariance, *search.tree.summary);
+    if (wall) covariance = raised(covariance);
     const auto spread = static_cast<float>(covariance.trace());
     if (!(squared_norm(residual) <= reach * reach && spread > 0 && spread < kInfinity)) return {};
 
@@ -76,38 +91,74 @@ struct FitPatches {
             normal.as<float>(),
             static_cast<float>(thickness),
             static_cast<float>(width),
-            spread};
+            spread,
+            wall};
   }
 };
 
 struct SumConstraints {
   template <class T>
-  using Sums = Constraints<T>;
+  struct Sums {
+    Constraints<T> constraints;
+    T patches = 0;
+    T doubt = 0;  // The resistance that errors in their normals could feign.
+  };
 
   const Patch* patches;
-  const float* usual_spread;
+  const Survey* survey;
+  const PointTree::Summary* source;
+  float reach;
   float warp;
   Solver* solver;
   Assessment* assessment;
 
   // False planes come from patches that are sprawling, or no flatter than they are wide.
-  POINTSERVE_HD void add(Sums<float>& sums, uint32_t s) const {
+  POINTSERVE_HD void add(Sums<float>& all, uint32_t s) const {
     const Patch patch = patches[s];
-    if (patch.spread == 0 || patch.spread > 2 * *usual_spread) return;
+    if (patch.spread == 0) return;
+    const bool sprawling = patch.spread > 2 * survey->usual_spread;
+    const bool flat = patch.thickness < 0.2F * patch.width && patch.width > 1e-6F * patch.spread;
+    // A narrow patch is one of a lidar's rings, whose noise can pass for a plane.
+    const bool sure = flat && !sprawling && !patch.wall && patch.width > 0.15F * patch.spread;
+    all.patches += 1;
+    all.doubt += sure ? patch.thickness / (kPatchPoints * patch.width)
+                      : static_cast<float>(Demands{}.resistance);
+    if (sprawling) return;
+
+    Constraints<float>& sums = all.constraints;
     const Vec3f arm = patch.moved - solver->round.pivot;
-    const float slack = 0.04F * patch.spread + squared_norm(arm * warp);
+    const float slack = squared_slack(patch, arm);
     sums.pairs += 1;
-    if (patch.thickness < 0.2F * patch.width && patch.width > 1e-6F * patch.spread) {
-      const float height = dot(patch.normal, patch.residual);
-      sums.add(arm, Sym3<float>::outer(patch.normal),
-               height * height < slack + 4 * patch.thickness);
+    if (flat) {
+      Sym3<float> across = Sym3<float>::outer(patch.normal);
+      across.zz += patch.wall ? 1 : 0;
+      const float squared_height = dot(patch.residual, across * patch.residual);
+      sums.add(arm, across, squared_height < slack + 4 * patch.thickness);
     } else if (patch.thickness > 0.05F * patch.spread) {
       sums.scattered += 1;
       sums.coincident += squared_norm(patch.residual) < slack ? 1 : 0;
     }
   }
 
-  POINTSERVE_HD void finish(const Sums<double>& sums) const { assessment->conclude(sums, *solver); }
+  // How far a point may be from a surface that it lies on. That follows the spacing of the points,
+  // but a dense scan is no truer than its sensor, and most pairs within reach must be able to fail.
+  POINTSERVE_HD float squared_slack(const Patch& patch, Vec3f arm) const {
+    const float least = lesser(0.003F * norm(source->bulk.max - source->bulk.min), 0.05F * reach);
+    const float most = 0.15F * reach;
+    const float rigid = lesser(greater(0.04F * patch.spread, least * least), most * most);
+    return rigid + (survey->suspect ? 0 : squared_norm(arm * warp));
+  }
+
+  POINTSERVE_HD void finish(const Sums<double>& sums) const {
+    // Where the normals are sure, as on surveyed ground, slopes of 5% hold a pose.
+    constexpr double kLeastSureResistance = 0.002;
+    constexpr double kSuspectAgreement = 0.65;
+    const double doubt = sums.doubt / greater(sums.patches, 1.0);
+    Demands least;
+    least.resistance = lesser(greater(4 * doubt, kLeastSureResistance), least.resistance);
+    if (survey->suspect) least.agreement = kSuspectAgreement;
+    assessment->conclude(sums.constraints, least, *solver);
+  }
 };
 
 struct MeasureOverlap {
@@ -141,7 +192,7 @@ void assess(Executor& executor, const PointTree& source, const PointTree& target
 
   auto* samples = executor.allocate<Point>(kSamples);
   auto* patches = executor.allocate<Patch>(kSamples);
-  auto* usual_spread = executor.allocate<float>(1);
+  auto* survey = executor.allocate<Survey>(1);
   const Count sampled = source.size().limited_to(kSamples);
   const NearestSearch around{target,
                              {samples, sampled, pose},
@@ -150,10 +201,10 @@ void assess(Executor& executor, const PointTree& source, const PointTree& target
                              executor.allocate<uint32_t>(size_t{kSamples} * kPatchPoints)};
   for_each(executor, sampled, TakeSample{source, samples});
   find_nearest(executor, around);
-  accumulate(executor, sampled, FitPatches{around, reach, patches, usual_spread});
-  accumulate(
-      executor, sampled,
-      SumConstraints{patches, usual_spread, static_cast<float>(options.warp), solver, assessment});
+  accumulate(executor, sampled, FitPatches{around, reach, patches, survey});
+  accumulate(executor, sampled,
+             SumConstraints{patches, survey, source.summary, reach,
+                            static_cast<float>(options.warp), solver, assessment});
 
   const NearestSearch nearest{target,
                               {source.points, source.size(), pose},

@@ -44,12 +44,16 @@ struct Overlap {
   }
 };
 
-struct Assessment {
-  // A twist is unconstrained if less than this share of its displacement crosses surfaces.
+// What is asked of a pose, for every twist.
+struct Demands {
+  // The twist is unconstrained if less than this share of its displacement crosses surfaces.
   // Simulated corridors and tunnels measure up to 0.007, and real scans from 0.03.
-  static constexpr double kLeastResistance = 0.012;
-  static constexpr double kLeastAgreement = 0.5;
+  double resistance = 0.012;
+  // The share of that resistance which must come from surfaces that coincide.
+  double agreement = 0.5;
+};
 
+struct Assessment {
   bool degenerate = true;
   bool surfaces_agree = false;
   uint32_t unconstrained_count = 0;
@@ -58,19 +62,20 @@ struct Assessment {
   uint32_t target_points = 0;
 
   // Also takes the pose back to the guess along whatever is unconstrained.
-  POINTSERVE_HD void conclude(const Constraints<double>& sums, Solver& solver) {
+  POINTSERVE_HD void conclude(const Constraints<double>& sums, const Demands& least,
+                              Solver& solver) {
     if (sums.scattered > 0.8 * sums.pairs) {
       degenerate = false;
-      surfaces_agree = sums.coincident > kLeastAgreement * sums.pairs;
+      surfaces_agree = sums.coincident > least.agreement * sums.pairs;
       return;
     }
     // The slack lets a twist that meets no resistance pass.
     TwistForm<double> agreement = sums.agreement;
     for (uint32_t i = 0; i < kPacked6x6; ++i) {
-      agreement.at[i] += kLeastResistance / 4 * sums.displacement.at[i];
+      agreement.at[i] += least.resistance / 4 * sums.displacement.at[i];
     }
-    surfaces_agree = agreement.exceeds(kLeastAgreement, sums.resistance);
-    degenerate = !sums.resistance.exceeds(kLeastResistance, sums.displacement);
+    surfaces_agree = agreement.exceeds(least.agreement, sums.resistance);
+    degenerate = !sums.resistance.exceeds(least.resistance, sums.displacement);
 
     Twist twists[6];
     if (!degenerate || !principal_twists(sums.resistance, sums.displacement, twists)) return;
@@ -78,7 +83,7 @@ struct Assessment {
                                  solver.guess * solver.centre - solver.pivot());
     Twist step;
     for (const Twist& twist : twists) {
-      if (sums.resistance(twist, twist) > kLeastResistance) continue;
+      if (sums.resistance(twist, twist) > least.resistance) continue;
       step = step + twist * sums.displacement(twist, back);
       // The last entry of the displacement is the number of points.
       unconstrained[unconstrained_count++] =

@@ -1,5 +1,7 @@
 #include "gpu/registration/options.hpp"
 
+#include <algorithm>
+
 #include "gpu/registration/solver.hpp"
 #include "gpu/runtime/error.hpp"
 
@@ -45,15 +47,17 @@ Stage wider(const Stage& fine, float factor, uint32_t max_rounds) {
 
 double RegistrationOptions::reach() const {
   if (max_distance) return *max_distance;
-  return method == Method::kProjective ? 0.1 : method == Method::kIcp ? 3 : 1;
+  if (method == Method::kProjective) return 0.1;
+  return std::max(method == Method::kIcp ? 3.0 : 1.0, 2 * leaf);
 }
 
 double RegistrationOptions::cell_edge() const {
-  return resolution.value_or(method == Method::kVgicp ? reach() / 2 : reach());
+  // A Gaussian needs several points, and so several leaves.
+  return resolution.value_or(method == Method::kVgicp ? reach() / 2 : std::max(reach(), 4 * leaf));
 }
 
 void RegistrationOptions::check() const {
-  require_between("leaf", leaf, 0, 1e30);
+  require_between("leaf", leaf, 0, 1e8);
   require_between("neighbors", neighbors, 4, 32);
   require_solver_length("max_distance", reach());
   if (resolution) require_solver_length("resolution", *resolution);

@@ -31,7 +31,9 @@ struct SumConstraints : Outcome {
              std::abs(dot(pair.target_normal, pair.residual)) < kNoise * moved.z);
   }
 
-  POINTSERVE_HD void finish(const Sums<double>& sums) const { assessment->conclude(sums, *solver); }
+  POINTSERVE_HD void finish(const Sums<double>& sums) const {
+    assessment->conclude(sums, Demands{}, *solver);
+  }
 };
 
 struct MeasureOverlap : Outcome {

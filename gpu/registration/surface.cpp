@@ -2,6 +2,7 @@
 
 #include "gpu/filters/voxel_grid.hpp"
 #include "gpu/primitives/select.hpp"
+#include "gpu/registration/planar_scan.hpp"
 #include "gpu/runtime/carver.hpp"
 #include "gpu/search/local_plane.hpp"
 #include "gpu/search/neighborhoods.hpp"
@@ -21,11 +22,14 @@ struct KeepReturns {
 
 struct FitNormal {
   const Point* points;
+  const PointTree::Summary* summary;
   uint32_t k;
   Point* normals;
 
   POINTSERVE_HD void operator()(uint32_t i, const uint32_t* neighbors) const {
-    normals[i] = {fit_local_plane(points, neighbors, k).normal};
+    Sym3<double> covariance = local_covariance(points, neighbors, k);
+    if (traces_wall(covariance, *summary)) covariance = raised(covariance);
+    normals[i] = {smallest_eigenpair(covariance).vector.as<float>()};
   }
 };
 
@@ -71,7 +75,7 @@ Surface build_surface(Executor& executor, const Cloud& cloud, const SurfaceOptio
                   parts.normals};
   if (const uint32_t k = options.neighbors; k > 0) {
     for_each_neighborhood(executor, surface.tree, k,
-                          FitNormal{surface.tree.points, k, parts.normals});
+                          FitNormal{surface.tree.points, surface.tree.summary, k, parts.normals});
   }
   if (options.cells != CellShape::kNone) {
     surface.cells = build_cells(executor, surface.tree, surface.normals, options.cells,

@@ -18,10 +18,11 @@ constexpr double kLeastCover = 0.02;
 DepthTracker::DepthTracker(const DepthTrackerOptions& options, const Camera& camera,
                            std::span<std::byte> storage)
     : options_{.method = Method::kProjective,
+               .guess = options.guess,
                .max_distance = options.max_distance,
                .tolerance = options.tolerance},
       camera_(camera),
-      motion_(options.guess, options.max_gap, /*must_converge=*/options.tolerance != 0.0),
+      motion_(options_, options.max_gap),
       in_use_(storage.data()),
       spare_(storage.data() + pyramid_bytes(camera)) {
   options_.check();

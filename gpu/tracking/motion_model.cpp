@@ -27,8 +27,11 @@ TrackingState state_after(const std::optional<RegistrationResult>& found, bool m
 
 }  // namespace
 
-MotionModel::MotionModel(const Pose& start, double max_gap, bool must_converge)
-    : max_gap_(max_gap), must_converge_(must_converge), pose_(start) {
+MotionModel::MotionModel(const RegistrationOptions& registration, double max_gap)
+    : max_gap_(max_gap),
+      reach_(registration.reach()),
+      must_converge_(registration.tolerance != 0.0),
+      pose_(registration.guess) {
   require_positive("max_gap", max_gap);
 }
 
@@ -75,11 +78,21 @@ TrackingResult MotionModel::advance(const Prediction& prediction,
 
   // An error in the predicted sweep moves a scan's end but not its middle. Velocities measured
   // between ends would feed that error back, and ring.
-  const Pose middle = pose_ * (twist_of(prediction.sweep) * 0.5).about({}).inverse();
-  if (fix_) velocity_ = twist_of(fix_->inverse() * middle) * (1 / since_fix_);
+  fix_at(pose_ * (twist_of(prediction.sweep) * 0.5).about({}).inverse());
+  return result;
+}
+
+// One frame far from where it was expected follows frames that went missing, which nothing but
+// stamps would tell. Taken for a velocity, that leap would throw the next prediction as far out.
+void MotionModel::fix_at(const Pose& middle) {
+  if (fix_) {
+    const Twist motion = twist_of(fix_->inverse() * middle);
+    const bool leap = steady_ && norm(motion.move() - velocity_.move() * since_fix_) > reach_;
+    if (!leap) velocity_ = motion * (1 / since_fix_);
+    steady_ = !leap;
+  }
   fix_ = middle;
   since_fix_ = 0;
-  return result;
 }
 
 }  // namespace pointserve::gpu

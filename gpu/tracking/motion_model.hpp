@@ -34,8 +34,8 @@ class MotionModel {
     double elapsed;  // Seconds since the last frame, or 1 where there are no stamps.
   };
 
-  // A solver that is told to take all its iterations never converges, and is judged by its fit.
-  MotionModel(const Pose& start, double max_gap, bool must_converge = true);
+  // `registration` is how each frame is registered, from the first one's pose as its guess.
+  MotionModel(const RegistrationOptions& registration, double max_gap);
 
   Prediction predict(std::optional<Stamp> stamp, const std::optional<Pose>& prior) const;
 
@@ -45,12 +45,16 @@ class MotionModel {
 
  private:
   std::optional<double> time_since(std::optional<Stamp> earlier, std::optional<Stamp> stamp) const;
+  void fix_at(const Pose& middle);
 
   double max_gap_;
+  double reach_;
+  // A solver that is told to take all its iterations never converges, and is judged by its fit.
   bool must_converge_;
   uint64_t frames_ = 0;
   Pose pose_;
   Twist velocity_;
+  bool steady_ = false;  // The velocity was measured from the last frame that registered.
   double period_ = 0;
 
   std::optional<Stamp> stamp_;

@@ -34,7 +34,7 @@ size_t Odometry::bytes_for(const OdometryOptions& options) {
 
 Odometry::Odometry(OdometryOptions options, std::span<std::byte> storage)
     : options_(std::move(options)),
-      motion_(options_.guess, options_.max_gap),
+      motion_(registration_of(options_, options_.guess), options_.max_gap),
       in_use_(storage.data()),
       spare_(storage.data() + bytes_for(options_) / 2) {}
 

@@ -3,6 +3,7 @@
 
 #include "client/sim/lidar.hpp"
 #include "tests/gpu/registration/fixture.hpp"
+#include "tests/support/data.hpp"
 
 namespace pointserve::gpu {
 namespace {
@@ -97,6 +98,46 @@ TEST_P(AssessmentTest, SixteenBeamsFixAStreetButNotABareFloor) {
   };
   expect_accepted(result_in(sim::street()), shift_by({0.5, 0, 0}), 0.03, 0.1);
   EXPECT_TRUE(result_in({.planes = {{{0, 0, 1}}}}).degenerate);
+}
+
+TEST_P(AssessmentTest, GentleSlopesHoldAPoseWhereTheGroundIsSurveyedWell) {
+  std::mt19937 random(4);
+  std::uniform_real_distribution<double> across(-20, 20);
+  HostCloud ground;
+  for (int i = 0; i < 20000; ++i) {
+    const double x = across(random);
+    const double y = across(random);
+    ground.add({x, y, 0.3 * (std::sin(x / 2) + std::cos(y / 3))});
+  }
+  const Pose truth{rotation_by({0.01, 0.01, 0.02}), {0.3, 0.2, 0.1}};
+  expect_accepted(align(ground, moved(ground, truth), {.leaf = 0}), truth, 1e-3, 0.01);
+}
+
+TEST_P(AssessmentTest, APlanarScanIsOfWallsAndNotOfAFloor) {
+  constexpr sim::Lidar kPlanar{.beams = 1, .columns = 720, .lowest_elevation = 0};
+  const auto result_in = [&](const sim::Scene& scene, const RegistrationOptions& options) {
+    const sim::Sweep later{.pose = {.x = 0.3, .y = 0.1, .yaw = 0.07}, .seed = 1};
+    return align(from_message(sim::scan(scene, later, kPlanar)),
+                 from_message(sim::scan(scene, {}, kPlanar)), options);
+  };
+  const Pose truth{rotation_by({0, 0, 0.07}), {0.3, 0.1, 0}};
+  for (const Method method : kCloudMethods) {
+    SCOPED_TRACE(PrintToString(method));
+    expect_accepted(result_in(sim::room(), {.method = method, .leaf = 0}), truth, 0.02, 0.3);
+  }
+  expect_accepted(result_in(sim::room(), {}), truth, 0.01, 0.1);
+
+  const RegistrationResult corridor = result_in(sim::corridor(), {});
+  EXPECT_EQ(corridor.unconstrained.size(), 1);
+  expect_near(corridor.T_target_source, {truth.rotation, {0, 0.1, 0}}, 0.02, 0.1);
+}
+
+TEST_P(AssessmentTest, ADenseScanNeedBeNoTruerThanItsSensor) {
+  SKIP_WITHOUT_DATA();
+  const Pose estimate = sample_pose("pairs/room/T_scan1_scan2_estimate.txt");
+  expect_accepted(align(sample_cloud("pairs/room/room_scan2.pcd"),
+                        sample_cloud("pairs/room/room_scan1.pcd"), {.guess = estimate, .leaf = 0}),
+                  estimate, 0.03, 0.4);
 }
 
 TEST_P(AssessmentTest, PointsThatFormNoSurfaceFixAPoseUnlessTheyFormALine) {

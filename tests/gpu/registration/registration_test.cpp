@@ -142,6 +142,15 @@ TEST_P(RegistrationTest, MillimetresGiveTheSamePoseScaled) {
   }
 }
 
+TEST_P(RegistrationTest, TheDefaultLengthsKeepUpWithALargeLeaf) {
+  expect_accepted(align(further_on_, street_, {.method = kNdt, .leaf = 1}), step_, 0.05, 0.2);
+
+  const Pose thousandfold{{{1000, 0, 0}, {0, 1000, 0}, {0, 0, 1000}}};
+  expect_accepted(
+      align(moved(further_on_, thousandfold), moved(street_, thousandfold), {.leaf = 250}),
+      {step_.rotation, step_.translation * 1000}, 15, 0.05);
+}
+
 TEST_P(RegistrationTest, SaysWhyItDidNotConverge) {
   const Pose guess = shift_by({0.1, 0.2, 0.3});
   const auto expect_failure = [&](Method method, const HostCloud& source, const HostCloud& target,

@@ -131,6 +131,41 @@ TEST_P(OdometryTest, StampsBridgeDroppedFrames) {
   }
 }
 
+TEST_P(OdometryTest, ALeapOverMissingScansIsNotTakenForAVelocity) {
+  start();
+  for (size_t i = 0; i < 62; i += i == 50 ? 5 : 1) {
+    const TrackingResult result = feed(scan(i));
+    ASSERT_TRUE(result.mapped) << "frame " << i;
+    expect_near(result.T_world_sensor, truth(i), 0.25, 0.6);
+  }
+}
+
+TEST_P(OdometryTest, AfterTooLongAGapNoWrongPoseIsTracked) {
+  int lost = 0;
+  for (size_t last = 50; last < 110; last += 10) {
+    start({.guess = truth(last - 3)});
+    for (size_t i = last - 3; i <= last; ++i) feed(scan(i));
+    for (size_t i = last + 14; i < last + 17; ++i) {
+      const TrackingResult result = feed(scan(i));
+      lost += result.state == kLost ? 1 : 0;
+      // The first scan could not be deskewed, which puts the map out by half a scan's travel.
+      if (result.state != kLost) expect_near(result.T_world_sensor, truth(i), 1.5, 3);
+    }
+  }
+  EXPECT_GE(lost, 6);
+}
+
+TEST_P(OdometryTest, FollowsAPlanarLidar) {
+  const auto pose_at = [](uint64_t i) { return sim::Pose{.x = 0.1 * i, .yaw = 0.03 * i}; };
+  start({.leaf = 0.1, .deskew = false});
+  for (uint64_t i = 0; i < 20; ++i) {
+    const TrackingResult result = feed(from_message(sim::scan(
+        sim::room(), {.pose = pose_at(i), .seed = i}, {.beams = 1, .lowest_elevation = 0})));
+    EXPECT_EQ(result.state, i == 0 ? kStarted : kTracking);
+    expect_near(result.T_world_sensor, relative({}, pose_at(i)), 0.01, 0.1);
+  }
+}
+
 TEST_P(OdometryTest, InACorridorThePriorGivesTheDistance) {
   start();
   TrackingResult last;
