@@ -1,4 +1,4 @@
-add_library(pointserve_presets presets.cpp)
+add_library(pointserve_presets backbone_builder.cpp backbones.cpp presets.cpp)
 target_link_libraries(pointserve_presets PUBLIC pointserve_io pointserve_safetensors)
 
 set(descriptors ${PROJECT_BINARY_DIR}/proto/descriptors.binpb)
