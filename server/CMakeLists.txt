@@ -51,6 +51,7 @@ add_library(pointserve_server
   operations/matching.cpp
   operations/operation.cpp
   operations/registration.cpp
+  operations/registration_messages.cpp
   operations/search.cpp
   operations/steps.cpp
   operations/tracking.cpp

@@ -35,6 +35,12 @@ void check_voxelization(const Voxelization& voxelization, Grid grid, uint32_t ch
     throw InvalidArgument(fmt::format("voxelization names {} features, but input_channels is {}",
                                       voxelization.features.size(), channels));
   }
+  for (const InputFeature& feature : voxelization.features) {
+    if (feature.field.empty() && !feature.time_lag) {
+      throw InvalidArgument("each feature of voxelization must name a field");
+    }
+    require_between("a feature's scale", feature.scale, -1e30, 1e30);
+  }
 }
 
 void check_weight(const ConvolutionSpec& spec, uint32_t given_channels) {

@@ -17,6 +17,15 @@ constexpr uint64_t kMaxBatches = 32768;
 
 using Kind = Network::Layer::Kind;
 
+template <class Work>
+void naming(const char* part, const std::string& name, const Work& work) {
+  try {
+    work();
+  } catch (const InvalidArgument& error) {
+    throw InvalidArgument(fmt::format("{} '{}': {}", part, name, error.what()));
+  }
+}
+
 }  // namespace
 
 Network::Network(Device& device, const NetworkSpec& spec)
@@ -31,13 +40,11 @@ Network::Network(Device& device, const NetworkSpec& spec)
   if (voxelization_) check_voxelization(*voxelization_, levels_[0].grid, spec.input_channels);
 
   for (const LayerSpec& layer : spec.layers) {
-    try {
-      add_layer(device, layer);
-    } catch (const InvalidArgument& error) {
-      throw InvalidArgument(fmt::format("layer '{}': {}", layer.name, error.what()));
-    }
+    naming("layer", layer.name, [&] { add_layer(device, layer); });
   }
-  for (const OutputSpec& output : spec.outputs) add_output(output);
+  for (const OutputSpec& output : spec.outputs) {
+    naming("output", output.name, [&] { add_output(output); });
+  }
   assign_buffers();
 }
 
@@ -70,12 +77,9 @@ void Network::add_layer(Device& device, const LayerSpec& spec) {
 
 void Network::add_output(const OutputSpec& spec) {
   if (spec.name.empty() || std::ranges::count(outputs_, spec.name, &Output::name) > 0) {
-    throw InvalidArgument(fmt::format("output '{}': each needs a name of its own", spec.name));
+    throw InvalidArgument("each needs a name of its own");
   }
-  if (spec.dense && !has_grid_) {
-    throw InvalidArgument(
-        fmt::format("output '{}' is dense, so the model needs a grid", spec.name));
-  }
+  if (spec.dense && !has_grid_) throw InvalidArgument("it is dense, so the model needs a grid");
   outputs_.push_back({spec.name, tensor_named(spec.layer), spec.dense});
 }
 

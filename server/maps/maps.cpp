@@ -5,18 +5,18 @@
 #include <algorithm>
 
 #include "common/io/cloud_file.hpp"
+#include "common/io/text.hpp"
 #include "pointserve/v1/status.pb.h"
-#include "server/core/text.hpp"
 #include "server/frame/convert.hpp"
 
 namespace pointserve::server {
 namespace {
 
-template <class ByName>
-std::string names_in(const ByName& all) {
-  std::string names;
-  for (const auto& entry : all) names += (names.empty() ? "" : ", ") + entry.first;
-  return names.empty() ? "none" : names;
+// Other clouds' endings, such as .txt and .bin, are also those of notes and poses beside a map.
+bool is_map_file(const std::filesystem::path& path) {
+  const std::string ending = io::lower_case(path.extension().string());
+  return (ending == ".pcd" || ending == ".ply" || ending == ".las") &&
+         !path.filename().string().starts_with('.');
 }
 
 v1::PointCloud read_map(const std::filesystem::path& file) {
@@ -35,40 +35,21 @@ void describe(const std::string& name, const gpu::IndexedMap& map, v1::MapStatus
   status.set_device_bytes(map.bytes());
 }
 
-Maps::Maps(gpu::Device& device, const Config& config) : device_(device), config_(config) {
+Maps::Maps(gpu::Device& device, const Config& config)
+    : Registry("map"), device_(device), config_(config) {
   for (const auto& file : files()) load(file.first);
 }
 
-std::shared_ptr<const gpu::IndexedMap> Maps::find(const std::string& name) const {
-  const std::scoped_lock lock(mutex_);
-  if (const auto found = maps_.find(name); found != maps_.end()) return found->second;
-  throw Error(Code::kNotFound, fmt::format("there is no map '{}'; from --maps, the server has {}",
-                                           printable(name, 256), names_in(maps_)));
-}
-
-Maps::ByName Maps::all() const {
-  const std::scoped_lock lock(mutex_);
-  return maps_;
-}
-
-std::shared_ptr<const gpu::IndexedMap> Maps::load(const std::string& name) {
-  return within(fmt::format("map '{}'", printable(name, 256)), [&] {
-    const auto present = files();
-    if (!present.contains(name)) {
-      throw Error(Code::kNotFound, "it has no file under --maps, which has " + names_in(present));
-    }
+Maps::Shared Maps::load(const std::string& name) {
+  const auto present = files();
+  if (!present.contains(name)) throw not_among(present, "the map directory", name);
+  return within(fmt::format("map '{}'", name), [&] {
     if (present.count(name) > 1) throw invalid("two files have that name; remove one");
-    if (printable(name, name.size()) != name) throw invalid("name its file in printable UTF-8");
+    require_printable(name);
     auto map = std::make_shared<const gpu::IndexedMap>(index(present.find(name)->second));
-    const std::scoped_lock lock(mutex_);
-    return maps_[name] = std::move(map);
+    put(name, map);
+    return map;
   });
-}
-
-void Maps::unload(const std::string& name) {
-  const auto last = find(name);  // Freeing device memory is slow, so it happens outside the lock.
-  const std::scoped_lock lock(mutex_);
-  maps_.erase(name);
 }
 
 std::multimap<std::string, std::filesystem::path> Maps::files() const {
@@ -78,10 +59,7 @@ std::multimap<std::string, std::filesystem::path> Maps::files() const {
     throw invalid(fmt::format("--maps: {} is not a directory", config_.maps.string()));
   }
   for (const auto& entry : std::filesystem::directory_iterator(config_.maps)) {
-    const std::filesystem::path& path = entry.path();
-    const bool is_cloud =
-        path.extension() == ".pcd" || path.extension() == ".ply" || path.extension() == ".las";
-    if (is_cloud && !path.filename().string().starts_with('.')) found.emplace(path.stem(), path);
+    if (is_map_file(entry.path())) found.emplace(entry.path().stem(), entry.path());
   }
   return found;
 }

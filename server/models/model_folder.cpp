@@ -10,6 +10,7 @@
 
 #include "common/safetensors.hpp"
 #include "pointserve/v1/model.pb.h"
+#include "server/core/registry.hpp"
 #include "server/frame/convert.hpp"
 
 namespace pointserve::server {
@@ -59,6 +60,7 @@ gpu::Voxelization to_voxelization(const v1::Voxelization& message) {
   gpu::Voxelization voxelization{to_vector(message.min()), to_vector(message.max()),
                                  to_vector(message.voxel_size()), message.max_points_per_voxel()};
   for (const v1::InputFeature& feature : message.features()) {
+    require_printable(feature.field());
     voxelization.features.push_back(
         {feature.field(), feature.has_scale() ? feature.scale() : 1, feature.time_lag()});
   }
@@ -95,6 +97,7 @@ class LayerReader {
   explicit LayerReader(safetensors::Reader& weights) : weights_(weights) {}
 
   gpu::LayerSpec read(const v1::Layer& layer) {
+    require_printable(layer.name());
     gpu::LayerSpec spec{layer.name(), layer.input()};
     if (layer.has_convolution()) {
       const v1::Convolution& convolution = layer.convolution();
@@ -199,6 +202,7 @@ ModelFolder read_model_folder(const std::filesystem::path& folder) {
            [&] { network.layers.push_back(LayerReader(weights).read(layer)); });
   }
   for (const v1::ModelOutput& output : model.outputs()) {
+    require_printable(output.name());
     network.outputs.push_back({output.name(), output.layer(), output.dense()});
   }
   return {model.description(), std::move(network)};

@@ -8,17 +8,6 @@
 #include "server/models/model_folder.hpp"
 
 namespace pointserve::server {
-namespace {
-
-template <class Map>
-Error not_found(const std::string& name, const char* where, const Map& present) {
-  std::string names;
-  for (const auto& entry : present) names += (names.empty() ? "" : ", ") + entry.first;
-  return {Code::kNotFound, fmt::format("there is no model '{}'; {} has {}", printable(name, 256),
-                                       where, names.empty() ? "none; see --models" : names)};
-}
-
-}  // namespace
 
 void describe(const std::string& name, const Model& model, v1::ModelStatus& status) {
   status.set_name(name);
@@ -36,48 +25,29 @@ void describe(const std::string& name, const Model& model, v1::ModelStatus& stat
 }
 
 Models::Models(gpu::Device& device, const std::filesystem::path& directory, std::size_t spare_bytes)
-    : device_(device), directory_(directory), spare_bytes_(spare_bytes) {
+    : Registry("model"), device_(device), directory_(directory), spare_bytes_(spare_bytes) {
   for (const auto& entry : folders()) {
     const std::string& name = entry.first;
     within(fmt::format("model '{}'", name), [&] {
-      if (printable(name, name.size()) != name) throw invalid("name its folder in printable UTF-8");
+      require_printable(name);
       const ModelFolder contents = read_model_folder(entry.second);
       const auto model =
           std::make_shared<Model>(Model{contents.description, {device, contents.network}});
       model->bounds = gpu::calibrate(device, model->network, spare_bytes);
-      models_[name] = model;
+      put(name, model);
     });
   }
-}
-
-std::shared_ptr<const Model> Models::find(const std::string& name) const {
-  const std::scoped_lock lock(mutex_);
-  if (const auto found = models_.find(name); found != models_.end()) return found->second;
-  throw not_found(name, "the server", models_);
-}
-
-Models::ByName Models::all() const {
-  const std::scoped_lock lock(mutex_);
-  return models_;
 }
 
 // The name is looked up among the folders, and never made part of a path.
 Models Models::open(const std::string& name) const {
   const auto present = folders();
-  if (!present.contains(name)) throw not_found(name, "the model directory", present);
+  if (!present.contains(name)) throw not_among(present, "the model directory", name);
   return {device_, present.at(name), spare_bytes_};
 }
 
 void Models::adopt(const Models& others) {
-  ByName replaced = others.all();  // Freed after the lock, which every request takes.
-  const std::scoped_lock lock(mutex_);
-  for (auto& [name, model] : replaced) models_[name].swap(model);
-}
-
-void Models::remove(const std::string& name) {
-  const std::shared_ptr<const Model> removed = find(name);
-  const std::scoped_lock lock(mutex_);
-  models_.erase(name);
+  for (const auto& [name, model] : others.all()) put(name, model);
 }
 
 std::map<std::string, std::filesystem::path> Models::folders() const {
@@ -92,7 +62,9 @@ std::map<std::string, std::filesystem::path> Models::folders() const {
   }
   std::map<std::string, std::filesystem::path> found;
   for (const auto& entry : std::filesystem::directory_iterator(directory_)) {
-    if (is_model_folder(entry.path())) found[entry.path().filename()] = entry.path();
+    const std::string name = entry.path().filename();
+    // A hidden folder may be one that is still being written.
+    if (!name.starts_with('.') && is_model_folder(entry.path())) found[name] = entry.path();
   }
   return found;
 }

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
-#include <memory>
-#include <mutex>
 
 #include "gpu/sparse/calibration.hpp"
+#include "server/core/registry.hpp"
 
 namespace pointserve::v1 {
 class ModelStatus;
@@ -24,24 +22,16 @@ struct Model {
 void describe(const std::string& name, const Model& model, v1::ModelStatus& status);
 
 // The models being served, each under the name of its folder. Thread-safe.
-class Models {
+class Models : public Registry<Model> {
  public:
-  using ByName = std::map<std::string, std::shared_ptr<const Model>>;
-
   // Loads the model folders in `directory`, or the one that it is; none if it is empty. Throws,
   // naming the model, if one fails to load. Calibrating one takes up to `spare_bytes` for a moment.
   Models(gpu::Device& device, const std::filesystem::path& directory, std::size_t spare_bytes);
-
-  // Throws NOT_FOUND, which lists the models served.
-  std::shared_ptr<const Model> find(const std::string& name) const;
-  ByName all() const;
 
   // A set of one, freshly loaded from this set's directory. Slow.
   Models open(const std::string& name) const;
   // In place of any of the same names.
   void adopt(const Models& others);
-  // Throws as find() does.
-  void remove(const std::string& name);
 
  private:
   // The model folders that are in the directory now, by name.
@@ -50,9 +40,6 @@ class Models {
   gpu::Device& device_;
   const std::filesystem::path directory_;
   const std::size_t spare_bytes_;
-
-  mutable std::mutex mutex_;
-  ByName models_;
 };
 
 }  // namespace pointserve::server

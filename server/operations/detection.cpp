@@ -1,7 +1,6 @@
-#include <fmt/core.h>
-
 #include "gpu/image/features.hpp"
 #include "server/core/error.hpp"
+#include "server/operations/enums.hpp"
 #include "server/operations/operation.hpp"
 
 namespace pointserve::server {
@@ -133,10 +132,7 @@ class OrbDetection final : public Detection {
 }  // namespace
 
 std::unique_ptr<Operation> adapt(const Request& request, const Context& context) {
-  if (!v1::Detector_IsValid(request.detector())) {
-    throw invalid(fmt::format("detector {} is not known to this server", int{request.detector()}));
-  }
-  if (request.detector() == v1::DETECTOR_FAST) {
+  if (known("detector", request.detector()) == v1::DETECTOR_FAST) {
     return std::make_unique<FastDetection>(request, context);
   }
   return std::make_unique<OrbDetection>(request, context);

@@ -9,6 +9,7 @@
 #include "server/frame/convert.hpp"
 #include "server/frame/tensors.hpp"
 #include "server/models/models.hpp"
+#include "server/operations/enums.hpp"
 #include "server/operations/operation.hpp"
 
 namespace pointserve::server {
@@ -17,11 +18,8 @@ namespace {
 constexpr std::uint32_t kCoordinates = 4;
 
 gpu::Precision precision_of(const v1::InferRequest& request) {
-  if (!v1::Precision_IsValid(request.precision())) {
-    throw invalid(
-        fmt::format("precision {} is not known to this server", int{request.precision()}));
-  }
-  return request.precision() == v1::PRECISION_FP32 ? gpu::Precision::kFp32 : gpu::Precision::kFp16;
+  const bool fp32 = known("precision", request.precision()) == v1::PRECISION_FP32;
+  return fp32 ? gpu::Precision::kFp32 : gpu::Precision::kFp16;
 }
 
 struct DeclaredSweep {

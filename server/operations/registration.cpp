@@ -1,11 +1,10 @@
 #include "gpu/registration/registration.hpp"
 
-#include <fmt/core.h>
-
 #include "gpu/registration/projective.hpp"
 #include "server/core/error.hpp"
 #include "server/frame/convert.hpp"
 #include "server/maps/maps.hpp"
+#include "server/operations/enums.hpp"
 #include "server/operations/operation.hpp"
 #include "server/operations/registration_messages.hpp"
 
@@ -13,16 +12,13 @@ namespace pointserve::server {
 namespace {
 
 gpu::RegistrationOptions options_of(const v1::RegisterRequest& request, gpu::Method usual) {
-  if (!v1::RegistrationMethod_IsValid(request.method())) {
-    throw invalid(fmt::format("method {} is not known to this server", int{request.method()}));
-  }
-  if (!v1::RobustKernel_IsValid(request.kernel())) {
-    throw invalid(fmt::format("kernel {} is not known to this server", int{request.kernel()}));
-  }
   gpu::RegistrationOptions options{.method = usual, .fitness = request.fitness()};
-  if (request.method() != 0) options.method = static_cast<gpu::Method>(request.method());
-  if (request.kernel() != 0)
-    options.kernel = static_cast<gpu::RobustKernel::Kind>(request.kernel());
+  if (const int method = known("method", request.method()); method != 0) {
+    options.method = static_cast<gpu::Method>(method);
+  }
+  if (const int kernel = known("kernel", request.kernel()); kernel != 0) {
+    options.kernel = static_cast<gpu::RobustKernel::Kind>(kernel);
+  }
   if (request.has_guess()) options.guess = to_pose(request.guess(), "guess");
   if (request.has_leaf()) options.leaf = request.leaf();
   if (request.has_neighbors()) options.neighbors = request.neighbors();
@@ -136,32 +132,6 @@ class Registration final : public Operation {
 };
 
 }  // namespace
-
-void describe(const gpu::Pose& pose, v1::Pose& message) {
-  const std::array<double, 16> matrix = gpu::matrix_of(pose);
-  message.mutable_matrix()->Add(matrix.begin(), matrix.end());
-}
-
-void describe(const gpu::RegistrationResult& result, v1::RegisterResponse& response) {
-  describe(result.T_target_source, *response.mutable_t_target_source());
-  response.set_converged(result.converged());
-  response.set_accepted(result.accepted());
-  response.set_stop_reason(static_cast<v1::StopReason>(result.stop_reason));
-  response.set_iterations(result.iterations);
-  response.set_inlier_fraction(result.inlier_fraction);
-  response.set_inlier_rmse(result.inlier_rmse);
-  if (result.fitness) response.set_fitness(*result.fitness);
-  response.set_fits(result.fits);
-  response.set_degenerate(result.degenerate);
-  for (const gpu::Twist& twist : result.unconstrained) {
-    v1::Twist& described = *response.add_unconstrained();
-    describe(twist.turn(), *described.mutable_rotation());
-    describe(twist.move(), *described.mutable_translation());
-  }
-  response.mutable_information()->Add(result.information.begin(), result.information.end());
-  response.set_source_points(result.source_points);
-  response.set_target_points(result.target_points);
-}
 
 std::unique_ptr<Operation> adapt(const v1::RegisterRequest& request, const Context& context) {
   return std::make_unique<Registration>(request, context);

@@ -99,7 +99,7 @@ void load_map(Backend& backend, UnaryCall& call) {
 void unload_map(Backend& backend, UnaryCall& call) {
   v1::UnloadMapRequest request;
   call.decode(request);
-  backend.maps.unload(request.name());
+  backend.maps.remove(request.name());
   log::info("unloaded map " + request.name());
   call.reply(v1::UnloadMapResponse());
 }

@@ -206,6 +206,7 @@ TEST_P(TrackingTest, ADepthTrackerKeepsItsStartsTolerance) {
 TEST_P(TrackingTest, LocalisesInAMapThatSurvivesARestart) {
   constexpr double kEast = 494000;
   write_map("depot", kEast);
+  std::filesystem::rename(maps_.path() / "depot.pcd", maps_.path() / "depot.PCD");
   for (int run = 0; run < 2; ++run) {
     start({"--maps", maps_.path(), "--resident-timeout", "0.01"});
     ASSERT_EQ(status().maps_size(), 1);

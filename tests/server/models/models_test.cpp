@@ -26,6 +26,7 @@ class ModelsTest : public testing::Test {
 
 TEST_F(ModelsTest, ServesEachModelFolderUnderItsName) {
   model_.write(scratch_ / "again");
+  model_.write(scratch_ / ".hidden");
   std::filesystem::create_directory(scratch_ / "notes");
   const Models models = load();
   EXPECT_EQ(models.find("twice")->network.levels().back().grid.size, (gpu::Index3{512, 2, 1}));
@@ -53,6 +54,27 @@ TEST_F(ModelsTest, SettingsThatWouldBeIgnoredAreRefused) {
   EXPECT_ERROR(load(), "layer 'pairs': a leaky ReLU needs negative_slope");
   edit("negative_slope: 0.1", "inverse_of: 'input'");
   EXPECT_ERROR(load(), "an inverse layer needs inverse_of");
+}
+
+TEST_F(ModelsTest, ANameThatNoReplyCouldCarryIsRefused) {
+  for (const std::string name : {"\"out", "\"pairs"}) {
+    model_ = {};
+    edit(name, name + "\xff");
+    EXPECT_ERROR(load(), "is not printable UTF-8");
+  }
+}
+
+TEST_F(ModelsTest, AFeatureNeedsAFieldAndAFiniteScale) {
+  model_.text += R"(voxelization {
+    max { x: 1024 y: 2 z: 1 } voxel_size { x: 1 y: 1 z: 1 } max_points_per_voxel: 1 features {} })";
+  EXPECT_ERROR(load(), "must name a field");
+  edit("features {}", "features { field: 'z' scale: nan }");
+  EXPECT_ERROR(load(), "scale is nan");
+}
+
+TEST_F(ModelsTest, ABadOutputIsNamed) {
+  edit("layer: \"pairs\"", "layer: 'other'");
+  EXPECT_ERROR(load(), "output 'out': no earlier layer is named 'other'");
 }
 
 TEST_F(ModelsTest, ABadTensorIsNamedWithItsLayerAndModel) {
