@@ -144,7 +144,11 @@ class Api:
         """`signature` and `body` have a {} for the message's fields, as parameters and as a dict."""
         # Numbers never change, so a new field moves no positional argument.
         fields = sorted(message.field, key=lambda field: field.number)
-        parameters = "".join(f"\n    {f.name}: {self.argument(f)} | None = None," for f in fields)
+        parameters, required = "", True
+        for field in fields:
+            required &= self.comments[message.name, field.name].endswith("; required.")
+            default = "" if required else " | None = None"
+            parameters += f"\n    {field.name}: {self.argument(field)}{default},"
         values = "{" + ", ".join(f'"{field.name}": {field.name}' for field in fields) + "}"
         text = docstring(about, self.comments[message.name,], self.describe(message, "Args"))
         return f"def {signature.format(parameters)}:\n{indent(text + body.format(values))}\n"

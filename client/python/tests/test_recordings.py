@@ -127,6 +127,7 @@ def test_odometry(run, served, tmp_path, scans):
         ("filter in.bag --topic /a -o new voxel-grid --leaf 0", 1, "leaf"),
         ("filter in.bag --topic /a -o new --rate 0", 1, "rate"),
         ("filter in.bag -o new voxelgrid --leaf 1", 2, "did you mean voxel-grid?"),
+        ("filter in.bag -o new voxel-grid --min-points 2", 2, "it needs --leaf"),
         ("filter in.bag -o new transform --matrix old.mcap", 2, "old.mcap"),
         ("convert in.bag in.bag --topic /a", 1, "would replace the input"),
         ("convert in.bag . --topic /a", 1, "not empty"),

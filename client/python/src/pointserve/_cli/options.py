@@ -84,4 +84,8 @@ def _parse_step(name: str, *words: str) -> v1.Step:
     make: Callable[..., v1.Step] = getattr(steps, STEPS[name].name)
     parser = Parser(prog=name, description=inspect.getdoc(make))
     add_message_options(parser, STEPS[name].message_type)
-    return make(**vars(parser.parse_args(words)))
+    values = vars(parser.parse_args(words))
+    for each in inspect.signature(make).parameters.values():
+        if each.default is each.empty and values[each.name] is None:
+            parser.error(f"it needs --{each.name.replace('_', '-')}")
+    return make(**values)
