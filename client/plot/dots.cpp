@@ -37,7 +37,7 @@ class DepthBuffer {
         if (at(spot)->nearness != kEmpty) spots.push_back(spot);
       }
     }
-    std::ranges::stable_sort(spots, {}, [&](Spot spot) { return at(spot)->nearness; });
+    std::ranges::sort(spots, {}, [&](Spot spot) { return at(spot)->nearness; });
     return spots;
   }
 

@@ -66,7 +66,7 @@ v1::Image draw_matches(const Photo& query, const Photo& train, std::vector<Match
   const Box whole{0, 0, right.right(), std::max(left.bottom(), right.bottom())};
   std::string caption = counted(matches.size(), "match", "matches");
   if (matches.size() > kMostLines) caption += fmt::format(", the best {} drawn", kMostLines);
-  std::ranges::stable_sort(matches, {}, &Match::distance);
+  std::ranges::sort(matches, {}, [](const Match& m) { return std::pair(m.distance, m.query); });
   matches.resize(std::min(matches.size(), kMostLines));
 
   Canvas canvas(whole.width, whole.height);
