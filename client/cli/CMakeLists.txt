@@ -10,8 +10,8 @@ add_library(pointserve_cli
   descriptors.cpp message_options.cpp report.cpp request_commands.cpp requests.cpp session.cpp
   feature_requests.cpp tool_commands.cpp
   help.cpp misuse.cpp pictures.cpp plot_command.cpp spelling.cpp
-  input_file.cpp tracking.cpp tracking_commands.cpp
   batch.cpp file_commands.cpp output_file.cpp
+  input_file.cpp slow_command.cpp tracking.cpp tracking_commands.cpp
   bench/command.cpp bench/load.cpp bench/sensor.cpp bench/summary.cpp)
 target_link_libraries(pointserve_cli PUBLIC
   pointserve_client pointserve_plot

@@ -8,6 +8,7 @@
 #include "client/cli/help.hpp"
 #include "client/cli/misuse.hpp"
 #include "client/cli/plot_command.hpp"
+#include "client/cli/slow_command.hpp"
 #include "client/cli/tracking_commands.hpp"
 #include "common/allocator.hpp"
 #include "common/io/cloud_file.hpp"
@@ -81,6 +82,7 @@ int run(int argc, char** argv) {
   add_tracking_commands(app, options);
   add_plot_command(app, options);
   add_tool_commands(app, options);
+  add_slow_command(app, options);
   add_bench_command(app, options);
   app.footer(R"(Each command has its own --help. Example:
   pointserve simulate -o scan.pcd

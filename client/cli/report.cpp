@@ -20,8 +20,8 @@ using Row = std::vector<std::string>;
 constexpr size_t kMostListed = 5;
 
 // Of use to programs, and clutter to a reader.
-constexpr std::array<std::string_view, 5> kJsonOnly{"information", "instance_id", "gather_ms",
-                                                    "queue_ms", "upload_ms"};
+constexpr std::array<std::string_view, 6> kJsonOnly{"information", "instance_id", "request_id",
+                                                    "gather_ms",   "queue_ms",    "upload_ms"};
 
 template <typename T>
 Report read_field(const pb::Message& message, const Field& field,

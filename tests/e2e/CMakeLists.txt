@@ -8,8 +8,9 @@ pointserve_test(serving_test
   LIBRARIES test_server nlohmann_json::nlohmann_json)
 add_dependencies(serving_test pointserve sensor-example)
 pointserve_test(operating_test
-  SOURCES life_cycle_test.cpp
+  SOURCES cli_fixture.cpp life_cycle_test.cpp observing_test.cpp
   LIBRARIES test_server nlohmann_json::nlohmann_json)
+add_dependencies(operating_test pointserve)
 if(POINTSERVE_HAS_CUDA)
   add_executable(poisonable-server poison.cu ${PROJECT_SOURCE_DIR}/server/main.cpp)
   target_link_libraries(poisonable-server PRIVATE pointserve_server pointserve_allocator

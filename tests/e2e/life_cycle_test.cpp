@@ -53,8 +53,8 @@ std::optional<Code> try_short_frame(Links& links, Link link) {
   }
 }
 
-// A client on each of those links that sends frames until one fails, which must be as UNAVAILABLE,
-// or as CANCELLED by a gRPC that is closing. It returns once each has had an answer.
+// A client on each of those links that sends frames until one fails, which must be as UNAVAILABLE.
+// It returns once each has had an answer.
 std::vector<std::jthread> load(const std::string& address, const std::vector<Link>& links) {
   std::vector<std::jthread> clients;
   for (const Link link : links) {
@@ -63,8 +63,7 @@ std::vector<std::jthread> load(const std::string& address, const std::vector<Lin
     clients.emplace_back([link, own = std::move(own)] {
       std::optional<Code> failure;
       while (!failure) failure = try_short_frame(*own, link);
-      EXPECT_THAT(*failure, testing::AnyOf(Code::kUnavailable, Code::kCancelled))
-          << "link " << static_cast<int>(link);
+      EXPECT_EQ(failure, Code::kUnavailable) << "link " << static_cast<int>(link);
     });
   }
   return clients;
