@@ -75,7 +75,7 @@ target_link_libraries(pointserve_server
   PUBLIC pointserve_server_core pointserve_wire
   PRIVATE pointserve_io pointserve_safetensors pointserve_service ${GRPC_REFLECTION} CLI11::CLI11
           PkgConfig::prometheus spdlog::spdlog nlohmann_json::nlohmann_json
-          tomlplusplus::tomlplusplus pointserve_access PkgConfig::crypto)
+          pointserve_spelling tomlplusplus::tomlplusplus pointserve_access PkgConfig::crypto)
 if(grpc_VERSION VERSION_GREATER_EQUAL 1.65)
   pkg_check_modules(abseil_log REQUIRED IMPORTED_TARGET absl_log_initialize absl_log_sink_registry)
   target_link_libraries(pointserve_server PRIVATE PkgConfig::abseil_log)

@@ -9,12 +9,12 @@ add_library(pointserve_cli
   access_options.cpp
   descriptors.cpp message_options.cpp report.cpp request_commands.cpp requests.cpp session.cpp
   feature_requests.cpp tool_commands.cpp
-  help.cpp misuse.cpp pictures.cpp plot_command.cpp spelling.cpp
   batch.cpp file_commands.cpp output_file.cpp
+  help.cpp misuse.cpp pictures.cpp plot_command.cpp
   input_file.cpp slow_command.cpp tracking.cpp tracking_commands.cpp
   bench/command.cpp bench/load.cpp bench/sensor.cpp bench/summary.cpp)
 target_link_libraries(pointserve_cli PUBLIC
-  pointserve_client pointserve_plot
+  pointserve_client pointserve_plot pointserve_spelling
   pointserve_presets pointserve_sim CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(pointserve main.cpp)

@@ -7,7 +7,7 @@
 
 #include "client/cli/descriptors.hpp"
 #include "client/cli/help.hpp"
-#include "client/cli/spelling.hpp"
+#include "common/spelling.hpp"
 
 namespace pointserve::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/suggestion.hpp"
+#include "common/spelling.hpp"
 
 namespace pointserve::server {
 
@@ -19,7 +19,7 @@ Error mistake(const toml::node& where, std::string_view message) {
 void require_known(const toml::key& key, const std::vector<std::string>& known,
                    std::string_view hint) {
   if (std::ranges::count(known, key.str()) > 0) return;
-  const std::optional<std::string> similar = nearest_word(key.str(), known);
+  const std::optional<std::string> similar = nearest_name(std::string(key.str()), known);
   throw invalid(fmt::format("{}: unknown key '{}'; {}", place_of(key.source()), key.str(),
                             similar ? "did you mean '" + *similar + "'?" : std::string(hint)));
 }

@@ -1,9 +1,9 @@
-#include "client/cli/spelling.hpp"
+#include "common/spelling.hpp"
 
 #include <algorithm>
 #include <cctype>
 
-namespace pointserve::cli {
+namespace pointserve {
 namespace {
 
 // So that VoxelGrid and voxel_grid are both voxel-grid.
@@ -57,4 +57,4 @@ std::optional<std::string> nearest_name(const std::string& word,
   return nearest;
 }
 
-}  // namespace pointserve::cli
+}  // namespace pointserve
