@@ -30,8 +30,8 @@ class FrameRecord {
   void log_failure(Code code, std::string_view message) const;
 
   Backend& backend_;
-  const FrameLabel label_;
-  const Clock::time_point arrival_;
+  FrameLabel label_;
+  Clock::time_point arrival_;
   std::uint64_t input_bytes_ = 0;
   std::optional<Clock::time_point> admitted_;
   std::optional<Clock::time_point> started_;

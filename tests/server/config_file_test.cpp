@@ -49,13 +49,23 @@ TEST_F(ConfigFile, KeysAreFlagsAndTheCommandLineWins) {
   EXPECT_EQ(overridden.lane_memory.value, 3 << 20);
 }
 
+TEST_F(ConfigFile, ASwitchIsTrueOrFalseAndAListMayHaveAnyLength) {
+  EXPECT_TRUE(parse("insecure = true").access.insecure);
+  EXPECT_FALSE(parse("insecure = false").access.insecure);
+  EXPECT_ERROR(parse("insecure = 'no'"), "insecure must be true or false");
+  EXPECT_THAT(parse("admin-client = []").access.admin_clients, ElementsAre());
+  EXPECT_THAT(parse("admin-client = 'a b'").access.admin_clients, ElementsAre("a b"));
+}
+
 TEST_F(ConfigFile, RelativePathsStartAtTheFile) {
   const Config config = parse(R"(
       models = "my models"
       maps = "/srv/maps"
+      token-file = "tokens"
       listen = ["unix:run/grpc", "unix:///run/grpc"]
       local-socket = "local")");
   EXPECT_EQ(config.models, folder_ / "my models");
+  EXPECT_EQ(config.access.token_file, folder_ / "tokens");
   EXPECT_EQ(config.maps, "/srv/maps");
   EXPECT_THAT(config.listen, ElementsAre("unix:" + folder_ / "run/grpc", "unix:///run/grpc"));
   EXPECT_EQ(config.local_socket, folder_ / "local");
