@@ -16,6 +16,7 @@ add_subdirectory(client)
 add_subdirectory(bench)
 
 include(cmake/Install.cmake)
+include(cmake/Packages.cmake)
 
 if(POINTSERVE_TESTS)
   enable_testing()

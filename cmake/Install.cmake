@@ -1,10 +1,27 @@
-# Three components: `programs`, `library` (the client's, with its CMake package) and `deploy`.
+# `cmake --install` has the components `programs`, `service`, and `library` for the C++ client.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # Libraries from outside the system, such as conda's, must still be found after installing.
 set_target_properties(pointserve pointserve-server PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS pointserve pointserve-server COMPONENT programs)
+install(FILES LICENSE NOTICE TYPE DOC COMPONENT programs)
+
+# systemd reads lib/ under /usr and /usr/local, whatever the folder for libraries is called.
+set(units lib/systemd/system)
+foreach(name pointserve.service pointserve@.service)
+  install(FILES deploy/systemd/pointserve.service RENAME ${name} DESTINATION ${units}
+          COMPONENT service)
+endforeach()
+install(FILES deploy/systemd/one-gpu.conf DESTINATION ${units}/pointserve@.service.d
+        COMPONENT service)
+install(FILES deploy/systemd/sysusers.conf RENAME pointserve.conf DESTINATION lib/sysusers.d
+        COMPONENT service)
+install(FILES deploy/systemd/pointserve.toml deploy/haproxy/haproxy.cfg deploy/prometheus/rules.yml
+              deploy/grafana/dashboard.json
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/pointserve COMPONENT service)
+install(PROGRAMS deploy/make-secrets.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/pointserve
+        COMPONENT service)
 
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/pointserve)
 foreach(name access allocator client io proto wire)
