@@ -59,14 +59,15 @@ std::string comment(const pb::FieldDescriptor& field) {
 
 std::string short_name(const pb::EnumValueDescriptor& value) {
   // The prefix is the enum's name, with an underscore for each of its words.
-  const std::string& type = value.type()->name();
+  const std::string_view type = value.type()->name();
   const auto words = std::ranges::count_if(type, [](char c) { return std::isupper(c) != 0; });
   return io::lower_case(value.name().substr(type.size() + words));
 }
 
-std::string dashed(std::string name) {
-  std::ranges::replace(name, '_', '-');
-  return name;
+std::string dashed(std::string_view name) {
+  std::string result(name);
+  std::ranges::replace(result, '_', '-');
+  return result;
 }
 
 }  // namespace pointserve::cli

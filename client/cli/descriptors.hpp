@@ -15,6 +15,6 @@ std::string comment(const google::protobuf::FieldDescriptor& field);
 std::string short_name(const google::protobuf::EnumValueDescriptor& value);
 
 // "voxel-grid" for "voxel_grid".
-std::string dashed(std::string name);
+std::string dashed(std::string_view name);
 
 }  // namespace pointserve::cli

@@ -53,7 +53,7 @@ class FieldOption {
       case Field::CPPTYPE_INT64: return add_scalar(&pb::Reflection::SetInt64, "N");
       case Field::CPPTYPE_UINT32: return add_scalar(&pb::Reflection::SetUInt32, "N");
       case Field::CPPTYPE_UINT64: return add_scalar(&pb::Reflection::SetUInt64, "N");
-      case Field::CPPTYPE_STRING: return add_scalar(&pb::Reflection::SetString, "TEXT");
+      case Field::CPPTYPE_STRING: return add_scalar<std::string>(&pb::Reflection::SetString, "TEXT");
       case Field::CPPTYPE_BOOL: return add_flag();
       case Field::CPPTYPE_ENUM: return add_enum();
       case Field::CPPTYPE_MESSAGE: break;
@@ -190,7 +190,7 @@ void add_message_options(CLI::App& command, pb::Message& message,
                          const std::set<std::string>& except, const std::string& prefix) {
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const Field& field = *message.GetDescriptor()->field(i);
-    if (field.is_repeated() || except.contains(field.name())) continue;
+    if (field.is_repeated() || except.contains(std::string(field.name()))) continue;
     FieldOption(command, message, field, prefix).add();
   }
 }

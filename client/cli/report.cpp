@@ -1,6 +1,7 @@
 #include "client/cli/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <google/protobuf/reflection.h>
 
 #include <iostream>
@@ -213,7 +214,7 @@ Report to_report(const pb::Message& message) {
     const Field& field = *message.GetDescriptor()->field(i);
     const bool absent = field.has_presence() && !message.GetReflection()->HasField(message, &field);
     if (absent || field.type() == Field::TYPE_BYTES) continue;
-    std::string key = field.name();
+    std::string key(field.name());
     if (key.starts_with("t_")) key[0] = 'T';  // a pose's name, as it is written outside protobuf
     report[key] = read_any(message, field);
   }

@@ -36,7 +36,8 @@ class LocalConnection {
     const Bytes bytes = reply.join();
     v1::LocalResponse response;
     if (!response.ParseFromArray(bytes.data(), bytes.size())) {
-      throw Error(Code::kInternal, "the reply is not a valid " + response.GetTypeName());
+      throw Error(Code::kInternal,
+                  fmt::format("the reply is not a valid {}", response.GetTypeName()));
     }
     check(response.outcome());
     return response;

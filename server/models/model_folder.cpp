@@ -1,6 +1,7 @@
 #include "server/models/model_folder.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <google/protobuf/text_format.h>
@@ -21,7 +22,11 @@ constexpr const char* kWeightsFile = "weights.safetensors";
 constexpr std::uint32_t kFormatVersion = 1;
 
 struct FirstError : google::protobuf::io::ErrorCollector {
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int /*column*/, absl::string_view message) override {
+#else
   void AddError(int line, int /*column*/, const std::string& message) override {
+#endif
     if (text.empty()) text = fmt::format("line {}: {}", line + 1, message);
   }
 
