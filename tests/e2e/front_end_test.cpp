@@ -113,8 +113,7 @@ TEST_P(CliOnDevice, SearchWritesEachQuerysNeighbours) {
   EXPECT_EQ(io::read_file(csv), "query,index,distance\n0,2,1\n1,1,12\n");
   EXPECT_EQ(call({"search", cloud, queries, "--radius", "5", "-o", csv}).at("pairs"), 3);
   EXPECT_EQ(io::read_file(csv), "query,index,distance\n0,2,1\n0,3,1\n0,1,5\n");
-  expect_failure(run_cli(served({"search", cloud, queries, "-o", csv})),
-                 "neighbors, radius or both");
+  expect_failure(run_cli(served({"search", cloud, queries, "-o", csv})), "--radius NUMBER or both");
 }
 
 TEST_P(CliOnDevice, AResidentCloudKeepsItsTreeAndItsAnswers) {

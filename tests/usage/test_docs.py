@@ -14,6 +14,12 @@ from examples import PAGES, ROOT, blocks
 RUN = ("sh", "python")
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_block_names_its_language(page):
+    lines = [block.line for block in blocks(page, "", "bash", "shell", "py", "c++")]
+    assert not lines, "fence it as sh, python, cpp or text; see tests/usage/examples.py"
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, *RUN)], ids=lambda page: page.name)
 def test_a_pages_examples_run_in_order(page, samples, folder, monkeypatch):
     # The tests' own server stands in for the one that a reader starts.

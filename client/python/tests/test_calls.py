@@ -5,7 +5,18 @@ import pytest
 from grpc import StatusCode
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pointserve import Client, Cloud, DepthImage, Error, Frame, Image, operations, steps, v1
+from pointserve import (
+    Client,
+    Cloud,
+    DepthImage,
+    Error,
+    Frame,
+    Image,
+    LocalServer,
+    operations,
+    steps,
+    v1,
+)
 
 ABOVE = steps.pass_through("z", min=0)
 OUSTER = np.dtype(
@@ -210,3 +221,11 @@ def test_resident_clouds_end_with_their_block(client, room):
         with pytest.raises(Error) as error:
             client.filter(cloud, ABOVE)
         assert error.value.code == StatusCode.NOT_FOUND
+
+
+def test_slow_requests_name_the_call_that_was_made(cli, room):
+    with LocalServer("--lanes=1") as server, Client(server.address) as client:
+        reply = client.filter(room, steps.normals(neighbors=20))
+        listed = {each.request_id: each for each in client.list_slow_requests().requests}
+    assert listed[reply.execution.request_id].operation == "filter"
+    assert listed[reply.execution.request_id].arrived.seconds > 0
