@@ -41,7 +41,7 @@ def make_sample_files(folder: Path) -> None:
     scan = np.loadtxt(text.splitlines(), np.float32, usecols=range(4))
     for name in KITTI_SCANS.split():
         scan.tofile(folder / f"{name}.bin")
-    np.save(folder / "c.npy", np.int32([[0, 8, 8, 8], [0, 8, 8, 9]]))
+    np.save(folder / "c.npy", np.array([[0, 8, 8, 8], [0, 8, 8, 9]], np.int32))
     np.save(folder / "f.npy", np.ones((2, 4), np.float32))
 
     with BagWriter(folder / "drive.bag", "/points") as bag:
