@@ -114,7 +114,7 @@ std::string Channel::call(const char* method, const google::protobuf::Message& r
   }
 }
 
-std::shared_ptr<Link> Channel::link_for_stream(std::shared_ptr<Link> last) {
+std::shared_ptr<Link> Channel::link_for_stream(const std::shared_ptr<Link>& last) {
   try {
     // Only on home's connection is it sure to find the client's handles and trackers.
     if (several_) return usable_link(kOneReplica);

@@ -26,7 +26,7 @@ class Channel {
                    std::chrono::nanoseconds timeout);
 
   // For a stream's next call, given the link of its last one, if any.
-  std::shared_ptr<Link> link_for_stream(std::shared_ptr<Link> last);
+  std::shared_ptr<Link> link_for_stream(const std::shared_ptr<Link>& last);
 
   // Says which server, if the failure may be the link's.
   Error explain(const Error& error) const;

@@ -123,7 +123,7 @@ class Stream::Pump {
 
   void open() {
     call_.emplace();
-    link_ = client_.channel().link_for_stream(std::move(link_));
+    link_ = client_.channel().link_for_stream(link_);
     link_->introduce(call_->context, client_.name());
     call_->context.set_wait_for_ready(true);
     call_->rpc = grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::StreamResponse>(link_->channel())

@@ -3,10 +3,10 @@
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
 
 #include "server/access/review.hpp"
 #include "server/access/tokens.hpp"
@@ -28,9 +28,9 @@ Error unauthenticated(std::string_view message) {
 }
 
 std::string_view bearer_token(std::string_view header) {
-  constexpr std::string_view kScheme = "Bearer ";
-  if (header.size() <= kScheme.size() ||
-      ::strncasecmp(header.data(), kScheme.data(), kScheme.size()) != 0) {
+  constexpr std::string_view kScheme = "bearer ";
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  if (!std::ranges::equal(header.substr(0, kScheme.size()), kScheme, {}, lower)) {
     throw unauthenticated(
         "this server needs a token: give the client --token-file, or send the header "
         "'authorization: Bearer TOKEN'");
@@ -87,9 +87,10 @@ std::string Gate::issue_pass(const std::string& name, Clock::time_point now) con
 std::string Gate::redeem_pass(std::string_view pass, Clock::time_point now) const {
   Expiry expiry{};
   if (pass.size() > kSignatureBytes + expiry.size()) {
+    const std::string_view signature = pass.substr(0, kSignatureBytes);
     const std::string_view text = pass.substr(kSignatureBytes);
     text.copy(expiry.data(), expiry.size());
-    if (CRYPTO_memcmp(sign(pass_key_, text).data(), pass.data(), kSignatureBytes) == 0 &&
+    if (CRYPTO_memcmp(sign(pass_key_, text).data(), signature.data(), signature.size()) == 0 &&
         now <= std::bit_cast<Clock::time_point>(expiry)) {
       return std::string(text.substr(expiry.size()));
     }

@@ -1,5 +1,6 @@
 #include "server/rpc/credentials.hpp"
 
+#include <fmt/core.h>
 #include <grpc/grpc_security_constants.h>
 #include <grpcpp/security/server_credentials.h>
 
@@ -40,7 +41,7 @@ class HeaderCheck final : public grpc::AuthMetadataProcessor {
     const auto& service = *v1::RunRequest::descriptor()->file()->service(0);
     for (int i = 0; i < service.method_count(); ++i) {
       const std::string name(service.method(i)->name());
-      methods_["/" + std::string(service.full_name()) + "/" + name] = {
+      methods_[fmt::format("/{}/{}", std::string(service.full_name()), name)] = {
           backend.metrics.call_recorder(name), std::ranges::count(kAdminMethods, name) > 0};
     }
   }
