@@ -5,7 +5,8 @@ add_dependencies(cli_e2e_test pointserve pointserve-server)
 pointserve_test(serving_test
   SOURCES frames_test.cpp limits_test.cpp models_test.cpp overload_test.cpp programs_test.cpp
           resident_test.cpp shared_memory_test.cpp stream_test.cpp tracking_test.cpp
-  LIBRARIES test_server nlohmann_json::nlohmann_json)
+          fuzz/fuzz_test.cpp fuzz/mutator.cpp fuzz/seeds.cpp
+  LIBRARIES test_server pointserve_safetensors nlohmann_json::nlohmann_json)
 add_dependencies(serving_test pointserve sensor-example)
 pointserve_test(operating_test
   SOURCES cli_fixture.cpp life_cycle_test.cpp observing_test.cpp
