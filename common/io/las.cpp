@@ -35,7 +35,7 @@ std::string_view slice(std::string_view file, uint64_t start, uint64_t bytes) {
 
 template <typename T>
 T at(std::string_view file, uint64_t offset) {
-  return load<T>(slice(file, offset, sizeof(T)).data());
+  return load<T>(&slice(file, offset, sizeof(T)).front());
 }
 
 // What the variable-length records say.

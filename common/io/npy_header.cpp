@@ -73,6 +73,7 @@ std::vector<uint64_t> to_shape(const Literal& tuple) {
   if (!tuple.is_sequence) return {to_size(tuple.text)};
   if (tuple.items.size() > kMaxDimensions) fail("the array has too many dimensions");
   std::vector<uint64_t> shape;
+  shape.reserve(tuple.items.size());
   for (const Literal& item : tuple.items) shape.push_back(to_size(item.text));
   return shape;
 }

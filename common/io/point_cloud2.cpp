@@ -20,7 +20,7 @@ class MessageReader {
 
   uint32_t number() {
     if (aligned_) take(-at_ % sizeof(uint32_t));
-    const auto value = load<uint32_t>(take(sizeof(uint32_t)).data());
+    const auto value = load<uint32_t>(&take(sizeof(uint32_t)).front());
     return big_endian_ ? __builtin_bswap32(value) : value;
   }
 

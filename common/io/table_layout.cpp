@@ -133,19 +133,20 @@ std::span<const Line> find_rows(std::span<const Line> lines, TableLayout& layout
     const Line& line = lines.front();
     if (is_comment(line.text)) continue;
     const Shape shape = shape_of(line.text, layout.dialect.separator);
-    const bool named = !layout.names.empty();
     if (is_count(shape.cells)) {
       TextReader here = line.before;
       here.next_line();
       layout.count = here.to_count(shape.cells[0]);
-    } else if (!named && !(layout.names = names_from_pandas(shape, lines.subspan(1))).empty()) {
+      continue;
+    }
+    const bool named = !layout.names.empty();
+    if (!named) layout.names = names_from_pandas(shape, lines.subspan(1));
+    const bool from_pandas = !named && !layout.names.empty();
+    // If no row follows, nothing shows that words are a title.
+    const bool stray = layout.width == 0 && shape.words >= (named ? 3 : 1);
+    if (!from_pandas && (stray || is_row(shape, layout.width))) break;
+    if (from_pandas || (!named && shape.words >= 3 && shape.cells.size() == layout.width)) {
       layout.header_line = line.text;
-    } else if (is_row(shape, layout.width)) {
-      break;
-    } else if (!named && shape.words >= 3 && shape.cells.size() == layout.width) {
-      layout.header_line = line.text;
-    } else if (layout.width == 0 && shape.words > 0 && (!named || shape.words >= 3)) {
-      break;  // no row follows to show that this is a title
     }
   }
   return lines;

@@ -99,7 +99,7 @@ std::optional<double> parse_double(std::string_view text) {
 }
 
 TextReader::TextReader(std::string_view text)
-    : start_(text.data()), rest_(text), whole_line_(start_, 0) {
+    : start_(text.begin()), rest_(text), whole_line_(text.substr(0, 0)) {
   if (rest_.starts_with(kByteOrderMark)) rest_.remove_prefix(kByteOrderMark.size());
   const size_t first_end = rest_.find_first_of("\r\n");
   const size_t after_returns = rest_.find_first_not_of('\r', first_end);
@@ -137,7 +137,7 @@ std::vector<TextReader> TextReader::split() const {
 
 // Counted only for an error, so that a piece need not know how many lines precede it.
 size_t TextReader::line_number() const {
-  return std::count(start_, whole_line_.data(), line_end_) + 1;
+  return std::count(start_, whole_line_.begin(), line_end_) + 1;
 }
 
 void TextReader::skip_blanks() {

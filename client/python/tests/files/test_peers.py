@@ -116,6 +116,7 @@ def test_numpys_structured_arrays_are_read(convert, rng):
     [("1.1", 1), ("1.2", 2), ("1.2", 3), ("1.3", 4), ("1.3", 5)]
     + [("1.4", point_format) for point_format in (0, 6, 7, 8, 9, 10)],
 )
+@pytest.mark.filterwarnings("ignore:invalid value")  # random bytes make NaNs
 def test_las_is_read_as_laspy_reads_it(convert, rng, version, point_format):
     header = laspy.LasHeader(version=version, point_format=point_format)
     header.scales, header.offsets = [0.001, 0.01, 0.25], [493000, 4877000, -7]
@@ -144,7 +145,7 @@ def test_a_point_cloud2_is_read_as_rosbags_writes_it(convert, points, ending):
         for name, (dtype, offset) in points.dtype.fields.items()
     ]
     sequence = [] if ending == "cdr" else [256]
-    header = types["Header"](*sequence, types["Time"](17, 5), "lidar")
+    header = types["Header"](*sequence, store.types["builtin_interfaces/msg/Time"](17, 5), "lidar")
     message = types["PointCloud2"](
         header,
         1,
