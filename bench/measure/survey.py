@@ -22,6 +22,7 @@ from .programs import (
     median_wall_ms,
     on_cores,
     rounds_for,
+    wall_ms,
 )
 from .report import Table, save
 
@@ -81,7 +82,7 @@ def time_interfaces(server: Server, job: Job, folder: Path) -> dict[str, float]:
         ms.setdefault("Compute", timing["compute_ms"]["p50"])
         ms.setdefault("Server", timing["server_ms"]["p50"])
     output = ["-o", folder / job.output] if job.output else []
-    whole = median_wall_ms(lambda: server.call(job.words[0], *output, *job.words[1:]))
+    whole = wall_ms(lambda: server.call(job.words[0], *output, *job.words[1:]))
     return ms | {"CLI": whole / len(job.frames)}
 
 

@@ -54,10 +54,11 @@ __global__ void copy_kernel(const Copies* copies) {
 
 }  // namespace
 
-void copy_in(std::span<const std::byte> bytes, std::byte* to, cudaStream_t stream, GpuTraits gpu) {
+void copy_in(std::span<const std::byte> bytes, std::byte* to, cudaStream_t stream, GpuTraits gpu,
+             bool alone) {
   size_t size = bytes.size();
   if (size == 0) return;
-  if (size > kMostPulledBytes || !are_aligned<uint4>(bytes.data(), to)) {
+  if (!alone || size > kMostPulledBytes || !are_aligned<uint4>(bytes.data(), to)) {
     check(cudaMemcpyAsync(to, bytes.data(), size, cudaMemcpyHostToDevice, stream), "upload");
     return;
   }

@@ -7,7 +7,9 @@
 namespace pointserve::gpu::cuda {
 
 // Starts copying pinned or shared bytes to the device. Copies in a row may overlap one another.
-void copy_in(std::span<const std::byte> bytes, std::byte* to, cudaStream_t stream, GpuTraits gpu);
+// With the GPU to itself a kernel is quicker; beside other lanes it would hold up their kernels.
+void copy_in(std::span<const std::byte> bytes, std::byte* to, cudaStream_t stream, GpuTraits gpu,
+             bool alone);
 
 // Records the kernel that makes all of a request's copies. `copies` is device memory.
 void copy_out(Program& program, const Executor::Copy* copies, uint32_t count);

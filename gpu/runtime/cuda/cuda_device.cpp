@@ -75,7 +75,8 @@ class CudaDevice final : public Device {
 
   std::unique_ptr<Executor> make_executor(const LaneMemory& memory) override {
     select();
-    return std::make_unique<cuda::CudaExecutor>(*this, memory, ordinal_, gpu_, builder_);
+    return std::make_unique<cuda::CudaExecutor>(*this, memory, ordinal_, gpu_, builder_,
+                                                lanes_in_flight_);
   }
 
   void wait_for_graphs() override { builder_.wait_until_idle(); }
@@ -124,6 +125,7 @@ class CudaDevice final : public Device {
   std::string name_;
   GpuTraits gpu_;
   cuda::GraphBuilder builder_;
+  std::atomic<int> lanes_in_flight_ = 0;
 };
 
 }  // namespace

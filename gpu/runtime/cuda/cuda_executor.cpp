@@ -1,5 +1,7 @@
 #include "gpu/runtime/cuda/cuda_executor.hpp"
 
+#include <utility>
+
 #include "gpu/runtime/cuda/copy.hpp"
 
 namespace pointserve::gpu::cuda {
@@ -14,14 +16,15 @@ double seconds_between(const Event& first, const Event& second) {
 }  // namespace
 
 CudaExecutor::CudaExecutor(Device& device, const LaneMemory& memory, int ordinal, GpuTraits gpu,
-                           GraphBuilder& builder)
+                           GraphBuilder& builder, std::atomic<int>& lanes_in_flight)
     : Executor(device, memory),
       ordinal_(ordinal),
       parameters_(device.allocate(Memory::kDevice, kArgumentBytes + kVariableBytes)),
       host_parameters_(device.allocate(Memory::kStaging, kArgumentBytes + kVariableBytes)),
       program_(host_parameters_.bytes().first(kArgumentBytes), gpu),
       player_(gpu),
-      graphs_(builder, parameters_.data() + kArgumentBytes) {
+      graphs_(builder, parameters_.data() + kArgumentBytes),
+      lanes_in_flight_(lanes_in_flight) {
   variables_ = {parameters_.data() + kArgumentBytes, host_parameters_.data() + kArgumentBytes};
 }
 
@@ -53,7 +56,7 @@ RunReport CudaExecutor::finish() {
   check(cudaEventRecord(finished_.get(), stream_), "stop its clock");
   program_.clear();
   check(cudaEventSynchronize(finished_.get()), "run the request");
-  in_flight_ = false;
+  set_in_flight(false);
 
   RunReport report = memory_report();
   report.upload_seconds = seconds_between(started_, uploaded_);
@@ -65,15 +68,19 @@ RunReport CudaExecutor::finish() {
 void CudaExecutor::end() noexcept {
   // An abandoned upload must not read memory that has gone to another request.
   if (in_flight_) cudaStreamSynchronize(stream_);
-  in_flight_ = false;
+  set_in_flight(false);
   program_.clear();
   Executor::end();
 }
 
 void CudaExecutor::send(std::byte* to, std::span<const std::byte> bytes) {
   if (!in_flight_) check(cudaEventRecord(started_.get(), stream_), "start its clock");
-  in_flight_ = true;
-  copy_in(bytes, to, stream_, program_.gpu());
+  set_in_flight(true);
+  copy_in(bytes, to, stream_, program_.gpu(), lanes_in_flight_ == 1);
+}
+
+void CudaExecutor::set_in_flight(bool in_flight) {
+  if (std::exchange(in_flight_, in_flight) != in_flight) lanes_in_flight_ += in_flight ? 1 : -1;
 }
 
 void CudaExecutor::record_copies() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "gpu/runtime/cuda/graph_cache.hpp"
 #include "gpu/runtime/executor.hpp"
 
@@ -10,7 +12,7 @@ namespace pointserve::gpu::cuda {
 class CudaExecutor final : public Executor {
  public:
   CudaExecutor(Device& device, const LaneMemory& memory, int ordinal, GpuTraits gpu,
-               GraphBuilder& builder);
+               GraphBuilder& builder, std::atomic<int>& lanes_in_flight);
 
   void begin(Priority priority) override;
   const std::byte* upload(std::span<const std::byte> bytes) override;
@@ -23,6 +25,7 @@ class CudaExecutor final : public Executor {
 
   void send(std::byte* to, std::span<const std::byte> bytes);
   void record_copies();
+  void set_in_flight(bool in_flight);
 
   int ordinal_;
   Block parameters_;
@@ -38,6 +41,7 @@ class CudaExecutor final : public Executor {
   Event uploaded_ = make_event(cudaEventDefault);
   Event finished_ = make_event(cudaEventDefault);
   bool in_flight_ = false;
+  std::atomic<int>& lanes_in_flight_;  // Of the whole device.
 };
 
 }  // namespace pointserve::gpu::cuda
