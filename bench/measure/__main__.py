@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import convergence, drift, growth, load, networks, reference, survey
+from . import convergence, drift, growth, load, networks, python_client, reference, survey
 from .programs import Setup
 from .report import Table, update_pages
 
@@ -19,9 +19,10 @@ SECTIONS: dict[str, Callable[[Setup], Iterator[Table]]] = {
     "drift": drift.measure,
     "reference": reference.measure,
     "load": load.measure,
+    "python": python_client.measure,
     "convergence": convergence.measure,
 }
-NEED_DATA = {"reference", "load", "convergence"}
+NEED_DATA = {"reference", "load", "python", "convergence"}
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 

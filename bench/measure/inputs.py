@@ -5,9 +5,12 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.recfunctions import unstructured_to_structured
 from PIL import Image
 
 from .programs import pointserve
+
+FIELDS = ["x", "y", "z", "intensity"]
 
 
 @dataclass
@@ -19,7 +22,10 @@ class Scan:
         """With every field."""
         array = self.file.with_suffix(".npy")
         pointserve("convert", self.file, array)
-        return np.load(array)
+        points = np.load(array)
+        if points.dtype.names:
+            return points
+        return unstructured_to_structured(points, names=FIELDS[: points.shape[1]])
 
     def columns(self, *names: str) -> np.ndarray:
         own = {name.lower(): name for name in self.points.dtype.names or ()}

@@ -93,11 +93,11 @@ def rounds_for(milliseconds: float) -> int:
 
 
 def median_of(measure: Callable[[], float]) -> float:
-    """Of as many rounds as are quick, after two to warm up. What takes a second runs once."""
-    first = measure()
-    if first > 1e3:
-        return first
-    return statistics.median(measure() for _ in range(rounds_for(measure())))
+    """Of as many rounds as are quick, after two to warm up. Slow work gets one round, or two."""
+    for patience in (1000, 50):
+        if (last := measure()) > patience:
+            return last
+    return statistics.median(measure() for _ in range(rounds_for(last)))
 
 
 def wall_ms(work: Callable[[], object]) -> float:

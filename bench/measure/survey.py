@@ -3,8 +3,9 @@
 import itertools
 import math
 import queue
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,15 +25,15 @@ from .programs import (
     rounds_for,
     wall_ms,
 )
-from .report import Table, save
+from .report import Table, save, show
 
 TRANSPORTS = ("shm", "stream", "unary")
 INTERFACES = [f"{language} {way}" for language in ("C++", "Python") for way in TRANSPORTS]
 CLOCKS = ["Compute", "Server", *INTERFACES, "CLI", "Peer"]
 CPU_CLOCKS = ["One thread", "Its peer", "All cores", "Their peer"]
 SIMULATED = ("tiny", *LIDARS)
-# A job that takes this long on one thread is not timed there at a larger size.
-PATIENCE_MS = 500
+# What takes this long on the CPU, here or in the peer, is not timed there at a larger size.
+PATIENCE_MS = 150
 
 
 @dataclass
@@ -93,15 +94,35 @@ def time_executor(server: Server, job: Job) -> float:
     return median_of(lambda: run_next().execution.timing.compute_ms)
 
 
-def time_cpu(one: Server | None, every: Server, job: Job) -> dict[str, float | None]:
-    ms: dict[str, float | None] = {"All cores": time_executor(every, job)}
-    if one:
-        ms["One thread"] = time_executor(one, job)
-    if job.peer and one:
-        ms["Its peer"] = job.peer.time(1)
-    if job.peer:
-        ms["Their peer"] = job.peer.time(len(CORES)) if job.peer.threaded else ms.get("Its peer")
-    return ms
+class CpuTimer(ExitStack):
+    """The CPU executor and the peers, on one core and on all."""
+
+    def __init__(self, models: Path) -> None:
+        super().__init__()
+        flags = "--lanes", 1, "--models", models
+        self.every = self.enter_context(Server("cpu", *flags))
+        with on_cores(1):
+            self.one = self.enter_context(Server("cpu", *flags))
+        self.slow: set[tuple[str, str]] = set()
+
+    def time(self, job: Job) -> dict[str, float | None]:
+        ms = self.compare(job, self.one, 1, "One thread", "Its peer")
+        ms |= self.compare(job, self.every, len(CORES), "All cores", "Their peer")
+        if job.peer and not job.peer.threaded:
+            ms["Their peer"] = ms.get("Its peer")
+        return ms
+
+    def compare(
+        self, job: Job, server: Server, threads: int, ours: str, theirs: str
+    ) -> dict[str, float | None]:
+        if (job.name, ours) in self.slow and job.size in SIMULATED:
+            return {}
+        ms: dict[str, float | None] = {ours: time_executor(server, job)}
+        if job.peer and (threads == 1 or job.peer.threaded):
+            ms[theirs] = job.peer.time(threads)
+        if max(filter(None, ms.values())) > PATIENCE_MS:
+            self.slow.add((job.name, ours))
+        return ms
 
 
 def break_even(rows: list[Row], interface: str) -> str:
@@ -140,37 +161,26 @@ def plot(by_job: dict[str, list[Row]], file: Path) -> Path:
     return save(figure, file)
 
 
-def time_jobs(setup: Setup, server: Server, models: Path) -> Iterator[Row]:
-    with ExitStack() as servers:
-        if setup.with_cpu:
-            flags = "--lanes", 1, "--models", models
-            every = servers.enter_context(Server("cpu", *flags))
-            with on_cores(1):
-                one = servers.enter_context(Server("cpu", *flags))
-        slow = set()
-        for job in all_jobs(setup, models):
-            if not setup.wants(f"{job.name}: {job.size}"):
-                continue
-            ms: dict[str, float | None] = dict(time_interfaces(server, job, setup.folder))
-            if setup.with_cpu:
-                patient = job.name not in slow or job.size not in SIMULATED
-                ms |= time_cpu(one if patient else None, every, job)
-                if (ms.get("One thread") or 0) > PATIENCE_MS:
-                    slow.add(job.name)
-            on_gpu = job.peer.time(None) if job.peer and server.device != "cpu" else None
-            peer_times = on_gpu, ms.get("Its peer"), ms.get("Their peer")
-            ms["Peer"] = min(filter(None, peer_times), default=None)
-            yield Row(
-                job.name, job.size, job.items, job.peer.name if job.peer and ms["Peer"] else "", ms
-            )
+def time_job(job: Job, server: Server, cpu: CpuTimer | None, folder: Path) -> Row:
+    ms: dict[str, float | None] = dict(time_interfaces(server, job, folder))
+    ms |= cpu.time(job) if cpu else {}
+    on_gpu = job.peer.time(None) if job.peer and server.device != "cpu" else None
+    ms["Peer"] = min(filter(None, (on_gpu, ms.get("Its peer"), ms.get("Their peer"))), default=None)
+    progress = (f"{clock} {show(time)}" for clock, time in ms.items() if time)
+    print(" ", ", ".join(progress), file=sys.stderr)
+    return Row(job.name, job.size, job.items, job.peer.name if job.peer and ms["Peer"] else "", ms)
 
 
 def measure(setup: Setup) -> Iterator[Table]:
     models = write_models(setup.folder / "models", *NETWORKS)
     by_job: dict[str, list[Row]] = {}
-    with Server(setup.device, "--models", models) as server:
-        for row in time_jobs(setup, server, models):
-            by_job.setdefault(row.name, []).append(row)
+    with (
+        Server(setup.device, "--models", models) as server,
+        CpuTimer(models) if setup.with_cpu else nullcontext() as cpu,
+    ):
+        for job in all_jobs(setup, models):
+            if setup.wants(f"{job.name}: {job.size}"):
+                by_job.setdefault(job.name, []).append(time_job(job, server, cpu, setup.folder))
 
     def table(name: str, device: str, clocks: list[str]) -> Table:
         result = Table(name, machine(device), ["Job", "Input", "Size", *clocks, "The peer is"])

@@ -1,16 +1,11 @@
-#!/usr/bin/env python3
-"""Times the Python client beside the C++ client and an empty grpcio call, on one private server.
+"""The Python client beside the C++ client and an empty grpcio call, on a KITTI scan.
 
-Each way and its baseline take turns, so that both meet the same machine. Needs the pointserve
-package.
+Each way and its baseline take turns, so that both meet the same machine.
 """
 
-import argparse
-import json
+import itertools
 import queue
 import statistics
-import subprocess
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -18,11 +13,15 @@ from typing import Any, NamedTuple
 
 import grpc
 import numpy as np
-from pointserve import Client, Frame, LocalServer, operations, steps, v1
+from pointserve import Client, Frame, operations, steps, v1
+
+from .programs import Server, Setup, machine, wall_ms
+from .report import Table
 
 CHAIN = [steps.pass_through("z", min=-1.4), steps.voxel_grid(leaf=1)]
 CHAIN_WORDS = "pass-through --field z --min=-1.4 voxel-grid --leaf 1"
 TURNS = 3
+REQUESTS = 200  # In each turn.
 
 Timer = Callable[[], float]
 
@@ -35,29 +34,21 @@ class Row(NamedTuple):
 
 
 class Bench:
-    def __init__(self, address: str, arguments: argparse.Namespace) -> None:
-        self.address = address
-        self.program = arguments.bin / "pointserve"
-        self.path = arguments.scan
-        self.requests = max(arguments.requests // TURNS, 1)
-        self.scan = np.fromfile(self.path, np.float32).reshape(-1, 4)
+    def __init__(self, server: Server, path: Path) -> None:
+        self.server, self.address, self.path = server, server.address, path
+        self.scan = np.fromfile(path, np.float32).reshape(-1, 4)
 
     def python(self, call: Callable[[], object]) -> Timer:
-        def median_ms() -> float:
-            seconds = []
-            for _ in range(self.requests // 5 + self.requests):
-                start = time.perf_counter()
-                call()
-                seconds.append(time.perf_counter() - start)
-            return 1e3 * statistics.median(seconds[-self.requests :])
-
-        return median_ms
+        warm_up = REQUESTS // 5
+        return lambda: statistics.median(
+            [wall_ms(call) for _ in range(warm_up + REQUESTS)][warm_up:]
+        )
 
     def cpp(self, *options: str) -> Timer:
-        command = [self.program, "--server", self.address, "--json", "bench", "--transport", "shm"]
-        command += [*options, "--requests", str(self.requests), "filter", self.path]
-        run = partial(subprocess.check_output, command + CHAIN_WORDS.split())
-        return lambda: json.loads(run())["timing"]["round_trip_ms"]["p50"]
+        words = ["--transport", "shm", *options, "--requests", REQUESTS, "filter", self.path]
+        return lambda: self.server.bench(*words, *CHAIN_WORDS.split())["timing"]["round_trip_ms"][
+            "p50"
+        ]
 
     def empty_request(self) -> v1.RunRequest:
         """As many bytes as the scan, in a frame with nothing to do."""
@@ -111,26 +102,14 @@ class Bench:
             answers.close()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scan", help="a KITTI .bin")
-    parser.add_argument("--bin", type=Path, default=Path(__file__).parents[1] / "build/bin")
-    parser.add_argument("--requests", type=int, default=600, help="for each figure")
-    parser.add_argument("--device", default="auto")
-    arguments = parser.parse_args()
-    program = arguments.bin / "pointserve-server"
-    with LocalServer("--device", arguments.device, listen="127.0.0.1:0", program=program) as server:
-        with Client(server.address) as client:
-            print(f"Median round trips of the chain in ms, on {client.status().device}")
-        bench = Bench(server.address, arguments)
-        for rows in (bench.shared_memory(), bench.over_grpc()):
-            for row in rows:
+def measure(setup: Setup) -> Iterator[Table]:
+    with Server(setup.device) as server:
+        header = ["The chain from Python", "Round trip", "Baseline", "Its time", "Ratio"]
+        table = Table("python", machine(server.device), header)
+        bench = Bench(server, setup.data / "scans/kitti_00_000000.bin")
+        for row in itertools.chain(bench.shared_memory(), bench.over_grpc()):
+            if setup.wants(f"Python: {row.way}"):
                 turns = [(row.ours(), row.theirs()) for _ in range(TURNS)]
-                ours, theirs = np.median(turns, axis=0)
-                print(
-                    f"{row.way:29}{ours:7.3f}   {row.baseline:30}{theirs:7.3f}   x{ours / theirs:.2f}"
-                )
-
-
-if __name__ == "__main__":
-    main()
+                ours, theirs = map(float, np.median(turns, axis=0))
+                table.rows.append([row.way, ours, row.baseline, theirs, ours / theirs])
+    yield table
