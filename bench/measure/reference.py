@@ -106,7 +106,8 @@ def write_inputs(setup: Setup) -> None:
     (here / "maps").mkdir()
     scan = copy_of(data / "scans/kitti_00_000000.bin", here).xyz
     for name, size in {"small": len(scan), "large": 10_000_000}.items():
-        save_cloud(here / f"maps/{name}.npy", side_by_side(scan, size, 200) + UTM)
+        points = save_cloud(here / "map.npy", side_by_side(scan, size, 200) + UTM)
+        pointserve("convert", points, here / f"maps/{name}.pcd")
     np.savetxt(here / "utm.txt", np.c_[np.eye(3), UTM])
 
 

@@ -14,14 +14,18 @@ using namespace std::chrono_literals;
 using client::Clock;
 
 // Enough for gRPC's flow-control window to open and for the server to build the job's graph.
-constexpr int kWarmUpRequests = 50;
+// A short run gets fewer.
+constexpr std::size_t kMostWarmUpRequests = 50;
+constexpr std::size_t kLeastWarmUpRequests = 4;
 constexpr auto kLongestWarmUp = 2s;
 // Time for the threads to start.
 constexpr auto kLeadTime = 20ms;
 
-void warm_up(Sensor& sensor, Clock::duration longest) {
-  const auto end = Clock::now() + longest;
-  for (int i = 0; i == 0 || (i < kWarmUpRequests && Clock::now() < end); ++i) {
+void warm_up(Sensor& sensor, const Options& options) {
+  const auto end = Clock::now() + Clock::duration(kLongestWarmUp) / options.clients;
+  const std::size_t requests =
+      std::clamp(options.requests, kLeastWarmUpRequests, kMostWarmUpRequests);
+  for (std::size_t i = 0; i == 0 || (i < requests && Clock::now() < end); ++i) {
     sensor.send(Clock::now());
     sensor.wait_for_replies();
     const Measurements trial = sensor.take_measurements();
@@ -72,7 +76,7 @@ Run run_load(const client::Client& server, const std::vector<Job>& jobs, const O
   std::deque<Sensor> sensors;
   for (std::size_t i = 0; i < options.clients; ++i) {
     Sensor& sensor = sensors.emplace_back(server, jobs[i % jobs.size()], options);
-    warm_up(sensor, Clock::duration(kLongestWarmUp) / options.clients);
+    warm_up(sensor, options);
   }
 
   const auto start = Clock::now() + kLeadTime;
