@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "server/frame/convert.hpp"
+#include "server/frame/enums.hpp"
 
 namespace pointserve::server {
 namespace {
@@ -29,10 +30,7 @@ std::size_t Outlet::Placed::bytes(const gpu::Executor& executor) const {
 }
 
 Outlet::Outlet(const v1::Delivery& delivery, const Caller& caller) : delivery_(delivery) {
-  if (!v1::DeliveryMode_IsValid(delivery.mode())) {
-    throw invalid(fmt::format("mode {} is not known to this server", int{delivery.mode()}));
-  }
-  if (delivery.mode() == v1::DELIVERY_MODE_RESIDENT) {
+  if (known("mode", delivery.mode()) == v1::DELIVERY_MODE_RESIDENT) {
     throw invalid("only a cloud can be resident; choose another mode");
   }
   if (delivery.mode() == v1::DELIVERY_MODE_SHARED) region_ = caller.resolve(delivery.region());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "server/frame/enums.hpp"
 #include "server/frame/frame_record.hpp"
 
 namespace pointserve::server {
@@ -30,7 +31,7 @@ class FrameJob final : public Job {
       const Config& config = backend_.config;
       require_within(request.frame.inputs_size(), "inputs", config.operations);
       require_within(request.frame.operations_size(), "operations", config.operations);
-      const v1::Priority priority = request.frame.priority();
+      const v1::Priority priority = known("priority", request.frame.priority());
       bytes = total_bytes(request.attachments);
       plan_.emplace(std::move(request), backend_.store, backend_.models, backend_.orb_pattern,
                     backend_.maps, backend_.trackers);

@@ -1,6 +1,6 @@
 #include "gpu/image/features.hpp"
 #include "server/core/error.hpp"
-#include "server/operations/enums.hpp"
+#include "server/frame/enums.hpp"
 #include "server/operations/operation.hpp"
 
 namespace pointserve::server {

@@ -7,9 +7,9 @@
 #include "gpu/runtime/error.hpp"
 #include "server/core/error.hpp"
 #include "server/frame/convert.hpp"
+#include "server/frame/enums.hpp"
 #include "server/frame/tensors.hpp"
 #include "server/models/models.hpp"
-#include "server/operations/enums.hpp"
 #include "server/operations/operation.hpp"
 
 namespace pointserve::server {

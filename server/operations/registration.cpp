@@ -3,8 +3,8 @@
 #include "gpu/registration/projective.hpp"
 #include "server/core/error.hpp"
 #include "server/frame/convert.hpp"
+#include "server/frame/enums.hpp"
 #include "server/maps/maps.hpp"
-#include "server/operations/enums.hpp"
 #include "server/operations/operation.hpp"
 #include "server/operations/registration_messages.hpp"
 
