@@ -17,6 +17,7 @@ add_library(pointserve_server
   access/flags.cpp
   access/gate.cpp
   access/review.cpp
+  access/tls_files.cpp
   access/tokens.cpp
   backend.cpp
   config_file/config_file.cpp

@@ -5,17 +5,16 @@
 #include <openssl/sha.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <utility>
 
 #include "common/access/token_file.hpp"
+#include "server/access/every_second.hpp"
 #include "server/core/error.hpp"
 #include "server/log.hpp"
 
 namespace pointserve::server {
 namespace {
 
-constexpr std::chrono::seconds kWatchInterval{1};
 constexpr std::size_t kShortestGoodToken = 16;
 
 }  // namespace
@@ -83,12 +82,9 @@ void Tokens::read_again(File& file) {
 }
 
 void Tokens::watch(const std::stop_token& stop) {
-  std::mutex own;
-  std::unique_lock lock(own);
-  std::condition_variable_any sleep;
-  while (!sleep.wait_for(lock, stop, kWatchInterval, [&] { return stop.stop_requested(); })) {
+  every_second(stop, [this] {
     for (File& file : files_) read_again(file);
-  }
+  });
 }
 
 }  // namespace pointserve::server

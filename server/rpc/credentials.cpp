@@ -8,6 +8,7 @@
 
 #include "common/wire/protocol.hpp"
 #include "pointserve/v1/service.pb.h"
+#include "server/access/tls_files.hpp"
 #include "server/rpc/call.hpp"
 
 namespace pointserve::server {
@@ -77,12 +78,12 @@ class HeaderCheck final : public grpc::AuthMetadataProcessor {
   std::map<std::string, Method, std::less<>> methods_;  // By path.
 };
 
-std::shared_ptr<grpc::ServerCredentials> tls_credentials(const AccessConfig& access) {
+std::shared_ptr<grpc::ServerCredentials> tls_credentials(const TlsFiles& files) {
   using namespace grpc::experimental;
   TlsServerCredentialsOptions options(std::make_shared<FileWatcherCertificateProvider>(
-      access.tls_key, access.tls_cert, access.tls_client_ca, kSecondsBetweenCertificateChecks));
+      files.key_pair(), files.key_pair(), files.authorities(), kSecondsBetweenCertificateChecks));
   options.watch_identity_key_cert_pairs();
-  if (!access.tls_client_ca.empty()) {
+  if (!files.authorities().empty()) {
     options.watch_root_certs();
     options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   }
@@ -91,12 +92,11 @@ std::shared_ptr<grpc::ServerCredentials> tls_credentials(const AccessConfig& acc
 
 }  // namespace
 
-std::shared_ptr<grpc::ServerCredentials> make_credentials(Backend& backend) {
-  const AccessConfig& access = backend.config.access;
-  auto credentials = access.has_tls() ? tls_credentials(access) : grpc::InsecureServerCredentials();
-  if (!access.checks_clients()) return credentials;
+std::shared_ptr<grpc::ServerCredentials> make_credentials(Backend& backend, const TlsFiles* tls) {
+  auto credentials = tls != nullptr ? tls_credentials(*tls) : grpc::InsecureServerCredentials();
+  if (!backend.config.access.checks_clients()) return credentials;
   // Insecure credentials take no processor. Those of xDS do, and without xDS are their fallback.
-  if (!access.has_tls()) credentials = grpc::XdsServerCredentials(credentials);
+  if (tls == nullptr) credentials = grpc::XdsServerCredentials(credentials);
   credentials->SetAuthMetadataProcessor(std::make_shared<HeaderCheck>(backend));
   return credentials;
 }

@@ -128,8 +128,12 @@ def test_a_renewed_certificate_needs_no_restart(serve, keys, command, tmp_path, 
     cert, key = (shutil.copy(file, tmp_path) for file in (keys.server.cert, keys.server.key))
     server = serve("--tls-cert", cert, "--tls-key", key)
     assert command(server.address, Access(ca=keys.other_ca), "status").returncode == 1
-    for path, successor in ((cert, keys.other_server.cert), (key, keys.other_server.key)):
-        os.replace(shutil.copy(successor, tmp_path / "next"), path)
+    # As in the middle of a slow copy.
+    shutil.copy(keys.other_server.cert, cert)
+    os.truncate(key, 0)
+    eventually(lambda: "last usable files" in server.log.read_text())
+    assert command(server.address, Access(ca=keys.ca), "status").returncode == 0
+    shutil.copy(keys.other_server.key, key)
     eventually(lambda: not command(server.address, Access(ca=keys.other_ca), "status").returncode)
 
 
