@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <condition_variable>
 #include <thread>
 
 #include "server/backend.hpp"
@@ -52,12 +53,20 @@ void drain(Backend& backend, RpcServer& rpc) {
   backend.scheduler.wait_until_idle();
 }
 
+void sleep_until_stopped(const std::stop_token& stop) {
+  std::mutex own;
+  std::unique_lock lock(own);
+  std::condition_variable_any().wait(lock, stop, [] { return false; });
+}
+
 }  // namespace
 
-StopSignal::StopSignal() {
+StopSignal::StopSignal() : receiver_(sleep_until_stopped) {
   sigemptyset(&signals_);
-  sigaddset(&signals_, SIGINT);
-  sigaddset(&signals_, SIGTERM);
+  for (const int number : {SIGINT, SIGTERM}) {
+    std::signal(number, [](int) { std::_Exit(EXIT_SUCCESS); });
+    sigaddset(&signals_, number);
+  }
   pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
 }
 

@@ -29,12 +29,13 @@ void announce(const RpcServer& rpc, const Metrics::Endpoint& metrics) {
 }
 
 int serve(Config config) {
-  const StopSignal stop;
+  StopSignal stop;
   Backend backend(std::move(config));
   log::info(fmt::format("device: {}; lanes: {}; models: {}", backend.device_name,
                         backend.executors.size(), backend.models.all().size()));
   warm_up(backend);
 
+  stop.hold_back();
   std::optional<LocalServer> local;
   if (!backend.local_socket.empty()) local.emplace(backend);
   RpcServer rpc(backend);

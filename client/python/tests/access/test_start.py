@@ -1,5 +1,7 @@
 """What the server refuses to start with. No server here listens beyond loopback."""
 
+import os
+import signal
 import stat
 import subprocess
 
@@ -63,6 +65,26 @@ def test_unusable_files_are_named_with_the_cause(refusal, keys, guards, tmp_path
     assert "give both" in refusal("--tls-cert", keys.server.cert)
     assert "needs TLS" in refusal("--tls-client-ca", keys.ca)
     assert "add --tls-client-ca" in refusal(*guards.tokens, "--admin-client=admin")
+
+
+@pytest.mark.parametrize("flag", ["--token-file", "--admin-token-file", "--tls-client-ca"])
+def test_an_empty_name_does_not_turn_a_check_off(refusal, flag):
+    assert f"{flag}: it is empty" in refusal(flag, "")
+
+
+def test_the_health_port_can_be_turned_off(serve):
+    assert serve("--health", "off").health == "off"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_start_that_is_stuck(cli, tmp_path, number):
+    pipe = tmp_path / "tokens"
+    os.mkfifo(pipe)
+    words = ["pointserve-server", "--device=cpu", "--token-file", pipe]
+    # Opening returns once the server reads, which it then does for as long as the pipe is open.
+    with subprocess.Popen(words) as server, pipe.open("w"):
+        server.send_signal(number)
+        assert server.wait(timeout=120) == 0
 
 
 def test_a_bad_token_file_is_not_quoted(refusal, tmp_path):
