@@ -51,6 +51,16 @@ v1::Model parse(const std::filesystem::path& path) {
   return model;
 }
 
+// A damaged file is the operator's to mend, and must not count as a fault of the server's.
+template <class Read>
+auto blaming_the_file(Read read) {
+  try {
+    return read();
+  } catch (const std::runtime_error& error) {
+    throw invalid(error.what());
+  }
+}
+
 // A size too large for the type stays too large for the engine, which refuses it.
 std::int32_t narrow(std::uint64_t size) {
   return static_cast<std::int32_t>(std::min<std::uint64_t>(size, INT32_MAX));
@@ -198,13 +208,14 @@ bool is_model_folder(const std::filesystem::path& folder) {
 
 ModelFolder read_model_folder(const std::filesystem::path& folder) {
   const v1::Model model = parse(folder / kDescriptionFile);
-  safetensors::Reader weights(folder / kWeightsFile);
+  auto weights = blaming_the_file([&] { return safetensors::Reader(folder / kWeightsFile); });
   gpu::NetworkSpec network{.input_channels = model.input_channels()};
   if (model.has_grid()) network.grid = to_index(model.grid());
   if (model.has_voxelization()) network.voxelization = to_voxelization(model.voxelization());
   for (const v1::Layer& layer : model.layers()) {
-    within(fmt::format("layer '{}'", layer.name()),
-           [&] { network.layers.push_back(LayerReader(weights).read(layer)); });
+    within(fmt::format("layer '{}'", layer.name()), [&] {
+      network.layers.push_back(blaming_the_file([&] { return LayerReader(weights).read(layer); }));
+    });
   }
   for (const v1::ModelOutput& output : model.outputs()) {
     require_printable(output.name());

@@ -83,7 +83,13 @@ TEST_F(ModelsTest, ABadTensorIsNamedWithItsLayerAndModel) {
   model_.tensors["w"].shape = {2};
   EXPECT_ERROR(load(), "tensor 'w' has shape [2], not [Cout, kz, ky, kx, Cin]");
   edit("\"w\"", "\"lost.weight\"");
-  EXPECT_ERROR(load(), "lost.weight");
+  EXPECT_REFUSED(load(), Code::kInvalidArgument, "lost.weight");
+}
+
+TEST_F(ModelsTest, DamagedWeightsAreNoFaultOfTheServers) {
+  const Models models = load();
+  std::filesystem::resize_file(scratch_ / "twice/weights.safetensors", 4);
+  EXPECT_REFUSED(models.open("twice"), Code::kInvalidArgument, "cut short");
 }
 
 TEST_F(ModelsTest, AnUnknownFieldGivesItsLineUnlessTheVersionIsAnother) {
