@@ -99,6 +99,20 @@ def test_the_package_makes_its_user_and_keeps_a_changed_config(debs, tmp_path):
     assert not config.exists()
 
 
+def test_an_upgrade_restarts_one_server_at_a_time_until_one_fails(tmp_path):
+    (tmp_path / "run/systemd/system").mkdir(parents=True)
+    systemctl = """case $1 in
+      list-units) printf 'pointserve@%s.service loaded active running\\n' 0 1 2 ;;
+      try-restart) echo "$@" && [ "$2" != pointserve@1.service ] ;;
+    esac"""
+    for name, script in (("systemctl", systemctl), ("systemd-sysusers", "")):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    env = {"DPKG_ROOT": tmp_path, "PATH": f"{tmp_path}:{os.defpath}"}
+    calls = run("sh", ROOT / "deploy/debian/postinst", "configure", env=env).splitlines()
+    assert calls == ["try-restart pointserve@0.service", "try-restart pointserve@1.service"]
+
+
 def test_the_server_takes_the_shipped_config(installed, tmp_path):
     text = (installed / "share/pointserve/pointserve.toml").read_text()
     text = re.sub(r"/(run|var/lib)/pointserve(/models|/maps)?", str(tmp_path), text)
