@@ -1,10 +1,10 @@
 #include "client/cli/batch.hpp"
 
+#include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "client/cli/output_file.hpp"
 #include "client/cli/progress_line.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/error.hpp"
@@ -18,21 +18,17 @@ namespace fs = std::filesystem;
 // After this many in a row, the fault is the command's and not the files'.
 constexpr size_t kMostFailuresInARow = 10;
 
-struct Failure {
-  std::string input;
-  std::string cause;
-};
-
 // Most causes name their file already.
-Failure failure(const std::string& input, std::string cause) {
-  if (cause.starts_with(input + ": ")) cause.erase(0, input.size() + 2);
-  return {input, std::move(cause)};
+std::string failure(const std::string& input, const std::string& cause) {
+  return cause.starts_with(input + ": ") ? cause : input + ": " + cause;
 }
 
-[[noreturn]] void report(const std::vector<Failure>& failures, size_t written, size_t total) {
-  for (size_t i = 1; i < failures.size(); ++i) warn(failures[i].input, failures[i].cause);
-  io::fail("{}: {} ({} of {} files were written)", failures[0].input, failures[0].cause, written,
-           total);
+[[noreturn]] void report(const std::vector<std::string>& failures, size_t written, size_t total) {
+  ProgressLine::erase();
+  for (size_t i = 0; i + 1 < failures.size(); ++i) {
+    std::cerr << "pointserve: " << printable(failures[i]) << '\n';
+  }
+  io::fail("{} ({} of {} files were written)", failures.back(), written, total);
 }
 
 }  // namespace
@@ -71,7 +67,7 @@ Batch::Batch(std::vector<std::string> inputs, fs::path folder, std::string forma
 
 Report Batch::run(const std::function<size_t(size_t)>& write) const {
   const bool is_new = fs::create_directories(folder_);
-  std::vector<Failure> failures;
+  std::vector<std::string> failures;
   size_t written = 0;
   size_t points = 0;
   const ProgressLine line(inputs_.size(), "files");

@@ -7,6 +7,7 @@
 
 #include "client/cli/input_file.hpp"
 #include "client/cli/output_file.hpp"
+#include "client/cli/text_output.hpp"
 #include "common/io/cloud.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/error.hpp"
@@ -207,6 +208,7 @@ Request build_request(const SearchArguments& arguments, const GlobalOptions& opt
   if (!arguments.search.has_neighbors() && !arguments.search.has_radius()) {
     io::fail("search needs --neighbors N, --radius NUMBER or both");
   }
+  require_text_name(arguments.output);
   Request request;
   v1::SearchRequest& search = *request.frame.add_operations()->mutable_search() = arguments.search;
   add_input(request.frame, options, "cloud", arguments.cloud, *search.mutable_cloud());

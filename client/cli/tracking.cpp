@@ -10,12 +10,14 @@
 #include "client/cli/output_file.hpp"
 #include "client/cli/pictures.hpp"
 #include "client/cli/progress_line.hpp"
+#include "client/cli/text_output.hpp"
 #include "client/lib/scoped_tracker.hpp"
 #include "common/io/cloud.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/error.hpp"
 #include "common/io/file.hpp"
 #include "common/io/matrix.hpp"
+#include "common/io/text.hpp"
 
 namespace pointserve::cli {
 namespace {
@@ -130,8 +132,8 @@ std::vector<std::string> frames_in(const std::filesystem::path& folder) {
   std::map<std::string, std::vector<std::string>> by_ending;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
     const bool hidden = entry.path().filename().string().starts_with('.');
-    if (entry.is_regular_file() && !hidden)
-      by_ending[entry.path().extension()].push_back(entry.path());
+    if (!entry.is_regular_file() || hidden) continue;
+    by_ending[io::lower_case(entry.path().extension().string())].push_back(entry.path());
   }
   if (by_ending.empty()) io::fail("the folder {} has no files", folder.string());
   if (by_ending.size() > 1) by_ending.erase(".txt");  // Data sets keep poses beside their frames.
@@ -160,6 +162,7 @@ void follow(const Sequence& sequence, const GlobalOptions& options) {
     if (!std::filesystem::exists(file)) io::fail("there is no file {}", file);
   }
   if (!sequence.saved_map.empty()) io::require_writable_format(sequence.saved_map);
+  require_text_name(sequence.poses);
   io::Staged(sequence.poses).write("");
   std::optional<TrajectoryPicture> picture;
   if (!sequence.plot.empty()) {

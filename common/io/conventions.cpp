@@ -14,6 +14,7 @@ using Triple = std::array<std::string_view, 3>;
 constexpr Triple kPcdNormal{"normal_x", "normal_y", "normal_z"};
 constexpr Triple kPlyNormal{"nx", "ny", "nz"};
 constexpr Triple kChannels{"red", "green", "blue"};
+constexpr Triple kShortChannels{"r", "g", "b"};  // as CloudCompare saves them
 
 auto find(Columns& columns, std::string_view name) {
   return std::ranges::find_if(columns, [&](const Column& column) { return column.is(name); });
@@ -24,12 +25,17 @@ size_t present(Columns& columns, const Triple& names) {
                                [&](auto name) { return find(columns, name) != columns.end(); });
 }
 
+void rename_all(Columns& columns, const Triple& from, const Triple& to) {
+  if (present(columns, from) < 3 || present(columns, to) > 0) return;
+  for (size_t i = 0; i < 3; ++i) find(columns, from[i])->name = to[i];
+}
+
 void use_plain_names(Columns& columns, const Triple& foreign_normal, const Triple& normal) {
   for (Column& column : columns) {
     column.name = column.is_axis() ? lower_case(column.name) : one_word(column.name);
   }
-  if (present(columns, foreign_normal) < 3 || present(columns, normal) > 0) return;
-  for (size_t i = 0; i < 3; ++i) find(columns, foreign_normal[i])->name = normal[i];
+  rename_all(columns, foreign_normal, normal);
+  rename_all(columns, kShortChannels, kChannels);
 }
 
 bool is_packed_colour(const Column& column) {

@@ -89,6 +89,7 @@ class AsciiBody {
   }
   void read(Scalar scalar, char* out) { text_.value(scalar.type, out); }
   void end_row() { text_.end_line(); }
+  bool has_more_rows() const { return TextReader(text_).next_line(); }
 
  private:
   TextReader text_;
@@ -149,7 +150,7 @@ void read_rows(Body& body, const Element& element, char* out) {
 }
 
 template <typename Body>
-std::string read_vertices(Body body, const Header& header, const Element& vertex, size_t step) {
+std::string read_vertices(Body& body, const Header& header, const Element& vertex, size_t step) {
   for (const Element* before = header.elements.data(); before != &vertex; ++before) {
     read_rows(body, *before, nullptr);
   }
@@ -199,9 +200,14 @@ CloudFile parse_ply(std::string file) {
       if (big_endian) swap_bytes(cloud, field);
     }
   } else if (binary) {
-    data = read_vertices(BinaryBody(text.rest(), big_endian), header, *vertex, cloud.point_step());
+    BinaryBody body(text.rest(), big_endian);
+    data = read_vertices(body, header, *vertex, cloud.point_step());
   } else if (header.format == "ascii") {
-    data = read_vertices(AsciiBody(text), header, *vertex, cloud.point_step());
+    AsciiBody body(text);
+    data = read_vertices(body, header, *vertex, cloud.point_step());
+    if (vertex + 1 == header.elements.end() && body.has_more_rows()) {
+      result.left_out.push_back(fmt::format("the rows after the header's {}", vertex->count));
+    }
   } else {
     fail("the format is {}; PLY has ascii, binary_little_endian and binary_big_endian",
          quote(header.format));

@@ -84,4 +84,22 @@ Names parse_table_header(std::string_view line, char separator) {
   return names;
 }
 
+bool contradicts_usual_order(std::string_view line, char separator) {
+  Cells cells;
+  split_cells(line, separator, cells);
+  const auto is_axis = [](std::string_view cell) {
+    return cell.size() == 1 && kAxes.find(lower_case(cell)) != std::string_view::npos;
+  };
+  if (separator == ' ' && std::ranges::none_of(cells, is_axis)) return false;  // a title
+  for (size_t i = 0; i < cells.size(); ++i) {
+    const std::string name = lower_case(cells[i]);
+    const bool northing_first = i == 0 && name == "n";
+    if (northing_first || std::ranges::count(kWellKnown, name) > 0) return true;
+    for (size_t axis = 0; axis < kAxes.size(); ++axis) {
+      if (axis != i && score(name, axis) > 0) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace pointserve::io

@@ -11,4 +11,8 @@ namespace pointserve::io {
 // back in their usual spelling. A column without a name has an empty one.
 Names parse_table_header(std::string_view line, char separator);
 
+// For a line of three words that is no such header. True if it shows that the columns are not x, y
+// and z in that order, as "Y,X,H" and "x,y,intensity" do.
+bool contradicts_usual_order(std::string_view line, char separator);
+
 }  // namespace pointserve::io

@@ -7,6 +7,7 @@
 #include "common/io/columns.hpp"
 #include "common/io/scalar.hpp"
 #include "common/io/table.hpp"
+#include "common/io/table_header.hpp"
 #include "common/io/table_layout.hpp"
 #include "common/io/table_types.hpp"
 #include "common/io/text_rows.hpp"
@@ -187,7 +188,8 @@ CloudFile parse_table(std::string file, const Names& columns, const std::vector<
     }
     names = usual_names(3);
   }
-  if (names.empty() && !layout.header_line.empty() && layout.width > 3) {
+  if (names.empty() && !layout.header_line.empty() &&
+      (layout.width > 3 || contradicts_usual_order(layout.header_line, layout.dialect.separator))) {
     fail(
         "the header {} does not tell which columns are x, y and z; name the columns in order, as "
         "in --columns _,x,y,z,intensity",

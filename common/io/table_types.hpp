@@ -19,8 +19,8 @@ class ColumnSurvey {
   bool has_words() const { return has_words_; }
 
   bool has_only_integers() const { return integers_; }
-  // Whether it may count the rows.
-  bool spans(size_t rows) const { return integers_ && max_ - min_ + 1 == rows; }
+  // Whether it may number the rows, with gaps where points were deleted.
+  bool spans(size_t rows) const { return integers_ && max_ - min_ + 1 >= rows; }
 
   // For x, y or z. Far from zero, float32 would hold the points but not a result between them.
   bool needs_float64_as_axis() const;

@@ -147,6 +147,20 @@ def test_a_failure_is_one_line_and_changes_no_file(
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_no_file_of_a_ros2_bag_is_replaced(run, tmp_path, scans):
+    (storage,) = record(tmp_path / "in", {"/points": scans}).glob("*.db3")
+    assert "would replace the input" in run(f"convert in in/{storage.name}", 1)
+
+
+def test_a_matrix_is_read_as_numpy_prints_it(run, served, tmp_path, scans):
+    record(tmp_path / "in.bag", {"/points": scans[:1]})
+    (tmp_path / "T.txt").write_text(f"# doubles x\n{np.diag([2.0, 1, 1, 1])!r}")
+    run("filter in.bag -o out.bag transform --matrix T.txt")
+    with Bag(tmp_path / "out.bag") as bag:
+        ((_, cloud),) = bag.scans()
+    assert_array_equal(cloud["x"], 2 * scans[0][:, 0])
+
+
 def test_a_real_sensors_message(data, tmp_path):
     store = get_typestore(Stores.ROS2_HUMBLE)
     with rosbag2.Writer(tmp_path / "bag", version=8) as writer:

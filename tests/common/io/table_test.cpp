@@ -115,6 +115,16 @@ TEST(Table, ColumnsNamedByTheUserOverrideTheHeader) {
   EXPECT_THAT(CloudView(cloud).position(1), ElementsAre(4, 5, 6));
 }
 
+TEST(Table, ThreeColumnsAreXYZUnlessTheirHeaderSaysOtherwise) {
+  for (const char* text : {"V1,V2,V3\n1,2,3", "x;y;h\n1;2;3", "North wall scan\n1 2 3"}) {
+    EXPECT_THAT(column(parse_table(text).cloud, "y"), ElementsAre(2)) << text;
+  }
+  for (const char* text : {"Y;X;H\n1;2;3", "N,E,Z\n1,2,3", "id,x,y\n1,2,3", "x y intensity\n1 2 3",
+                           "Northing,Easting,RL\n1,2,3"}) {
+    EXPECT_ERROR(parse_table(text), "does not tell which columns");
+  }
+}
+
 TEST(Table, NamesStayText) {
   const auto cloud = parse_table("x;y;z;=1+1;\"a,\"\"b\";H\xF6he\n1;2;3;4;5;6").cloud;
   EXPECT_EQ(serialize_csv(cloud), "x,y,z,'=1+1,\"a,\"\"b\",H\u00F6he\n1,2,3,4,5,6\n");
@@ -126,6 +136,7 @@ TEST(Table, WhatIsAmbiguousOrDamagedIsRefused) {
   EXPECT_ERROR(parse_table("x,y,z\n1,5,2,5,3,5"), "line 2: there are more than 3 values");
   EXPECT_ERROR(parse_table("id,e,n,h\n1,2,3,4"), "does not tell which columns");
   EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n3,.5,.5,0\n4,.5,.5,0"), "may number the points");
+  EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n5,.5,.5,0\n9,.5,.5,0"), "may number the points");
   EXPECT_ERROR(parse_table("1.0,2.0,abc\n1,2,3\n"), "line 1: \"z\" is \"abc\"");
   EXPECT_ERROR(parse_table("1 2 3 4\n1 2 3 4\n1 2"), "line 3: \"1 2\" has 2 of the 4 values");
   EXPECT_ERROR(parse_table("4000000000\n1 2 3\n"), "says 4000000000 points, but there are 1");

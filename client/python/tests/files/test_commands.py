@@ -67,6 +67,40 @@ def test_a_folder_of_outputs_replaces_no_input_and_no_other_output(run, scans, c
     assert_refused(run, "must end in", command, "0.bin", "-o", "out/", "--format", "las")
 
 
+def test_every_file_that_failed_is_named(run):
+    names = [f"{index}.csv" for index in range(6)]
+    for name in names:
+        Path(name).touch()
+    lines = run("convert", *names, "out/").stderr.splitlines()
+    assert [line.split(": ")[1] for line in lines] == names
+
+
+def test_text_replaces_no_cloud_or_picture(run, scans):
+    for words in (
+        ("odometry", "-o", "0.bin", "1.bin", "2.bin"),
+        ("search", "0.bin", "1.bin", "--neighbors", "1", "-o", "2.bin"),
+        ("features", "a.png", "-o", "a.png"),
+        ("match", "a.png", "b.png", "-o", "c.PNG"),
+    ):
+        assert_refused(run, "output is text", "--local", *words)
+
+
+def test_a_folder_of_scans_may_mix_the_case_of_their_endings(run, room, server):
+    Path("scans").mkdir()
+    for name in ("0.bin", "1.BIN", "2.bin"):
+        room.tofile(f"scans/{name}")
+    run("--server", server.address, "odometry", "scans", "-o", "poses.txt")
+    assert np.loadtxt("poses.txt").shape == (3, 12)
+
+
+def test_cloudcompare_colours_get_their_usual_names(convert):
+    Path("in.txt").write_text("//X Y Z R G B\n1 2 3 10 20 30\n")
+    convert("in.txt", "out.ply")
+    assert b"uchar red\nproperty uchar green\nproperty uchar blue\n" in Path("out.ply").read_bytes()
+    convert("in.txt", "out.pcd")
+    assert Path("out.pcd").read_bytes().endswith(bytes([30, 20, 10, 0]))
+
+
 def test_a_terminal_gets_a_progress_bar(scans):
     screen, terminal = pty.openpty()
     with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as errors:
@@ -95,6 +129,15 @@ def test_what_the_output_cannot_hold_is_named(run, convert):
         run, "no such encoding", "convert", "in.pcd", "a.ply", "--encoding", "compressed"
     )
     assert_refused(run, "the output is a folder", "convert", "in.pcd", "out.ply", "out.csv")
+
+
+def test_rows_that_a_ply_header_does_not_count_are_named(convert):
+    axes = "".join(f"property float {axis}\n" for axis in "xyz")
+    whole = f"ply\nformat ascii 1.0\nelement vertex 1\n{axes}end_header\n1 2 3\n\n"
+    Path("in.ply").write_text(whole)
+    assert convert("in.ply", "out.pcd") == ""
+    Path("in.ply").write_text(whole + "4 5 6\n")
+    assert "left out: the rows after the header's 1" in convert("in.ply", "out.pcd")
 
 
 def test_the_viewpoint_stays_unless_the_points_move(run, server):

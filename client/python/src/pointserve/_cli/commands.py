@@ -92,7 +92,9 @@ _REPLAYS = {"filter": filter_scans, "infer": infer, "odometry": odometry}
 def run(arguments: Namespace) -> str:
     if arguments.command == "info":
         return info(arguments)
-    if arguments.output.exists() and arguments.output.samefile(arguments.input):
+    output = arguments.output.resolve()
+    # A ROS 2 bag is a folder of files.
+    if output.exists() and any(map(arguments.input.samefile, (output, output.parent))):
         raise ValueError("the output would replace the input; choose another name")
     with ExitStack() as stack:
         source = stack.enter_context(open_source(arguments.input, arguments.topic))

@@ -3,6 +3,7 @@
 import argparse
 import difflib
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -34,9 +35,10 @@ def vector(text: str) -> list[float]:
 def matrix(path: str) -> list[list[float]]:
     """Four rows of four numbers, or the first three as in KITTI's poses."""
     try:
-        numbers = [float(number) for number in Path(path).read_text().replace(",", " ").split()]
+        text = Path(path).read_text("utf-8-sig")
     except OSError as error:
         raise argparse.ArgumentTypeError(error) from None
+    numbers = [float(word) for word in re.sub(r"#.*|array|[],;()[]", " ", text).split()]
     if len(numbers) not in (12, 16):
         raise argparse.ArgumentTypeError(f"{path} does not hold four rows of four numbers")
     numbers += [0, 0, 0, 1]
