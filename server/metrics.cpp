@@ -149,6 +149,8 @@ struct Metrics::State {
       counters("pointserve_skipped_frames_total", "Frames of streams that were skipped.");
   Counter& superseded = skipped.Add({{"reason", "superseded"}});
   Counter& too_old = skipped.Add({{"reason", "too_old"}});
+  Family<Counter>& failures =
+      counters("pointserve_failures_total", "Frames and operations that failed, on any transport.");
   Counter& graph_misses =
       counters("pointserve_graph_misses_total", "Launches for which no graph was ready.").Add({});
   Counter& reruns = counters("pointserve_reruns_total", "Launches beyond a frame's first.").Add({});
@@ -171,6 +173,10 @@ Metrics::Metrics() : state_(std::make_unique<State>()) {
   add_kind(kMixed);
   const auto& kinds = *v1::Operation::descriptor()->FindOneofByName("kind");
   for (int i = 0; i < kinds.field_count(); ++i) add_kind(kinds.field(i)->name());
+  // A series that began with its first failure would show no increase for it.
+  for (const auto& [code, name] : kCodeNames) {
+    if (code != Code::kOk) state_->failures.Add({{"code", name}});
+  }
   prometheus::BuildGauge()
       .Name("process_start_time_seconds")
       .Help("When the server started, in Unix time.")
@@ -222,6 +228,10 @@ void Metrics::record(const v1::FrameResult& result) {
   if (bound > 0 && result.execution().timing().compute_ms() > bound) {
     state_->bounds_exceeded.Increment();
   }
+}
+
+void Metrics::record_failure(Code code) {
+  state_->failures.Add({{"code", std::string(code_label(code))}}).Increment();
 }
 
 void Metrics::record(v1::SkipReason reason) {

@@ -52,6 +52,8 @@ class Metrics {
   // Once its timing is filled in.
   void record(const v1::FrameResult& result);
   void record(v1::SkipReason reason);
+  // A frame, or one of its operations, on any transport.
+  void record_failure(Code code);
 
  private:
   struct State;

@@ -185,7 +185,9 @@ def measure(setup: Setup) -> Iterator[Table]:
     def table(name: str, device: str, clocks: list[str]) -> Table:
         result = Table(name, machine(device), ["Job", "Input", "Size", *clocks, "The peer is"])
         for row in itertools.chain(*by_job.values()):
-            result.rows.append([row.name, row.size, row.items, *map(row.ms.get, clocks), row.peer])
+            times = [row.ms.get(clock) for clock in clocks]
+            peer = any(row.ms.get(clock) for clock in clocks if "peer" in clock.lower())
+            result.rows.append([row.name, row.size, row.items, *times, row.peer if peer else ""])
         return result
 
     yield table("interfaces", server.device, CLOCKS)

@@ -8,7 +8,7 @@ set_source_files_properties(descriptors.cpp PROPERTIES
 add_library(pointserve_cli
   access_options.cpp
   descriptors.cpp message_options.cpp report.cpp request_commands.cpp requests.cpp session.cpp
-  feature_requests.cpp text_output.cpp tool_commands.cpp
+  feature_requests.cpp infer_request.cpp request_parts.cpp text_output.cpp tool_commands.cpp
   batch.cpp file_commands.cpp output_file.cpp
   help.cpp misuse.cpp pictures.cpp plot_command.cpp
   input_file.cpp slow_command.cpp tracking.cpp tracking_commands.cpp

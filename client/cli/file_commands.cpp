@@ -24,9 +24,7 @@ size_t convert_file(const fs::path& input, const fs::path& output, io::WriteOpti
     io::fail("{} is a depth image, which `filter` makes a cloud of", input.string());
   }
   if (file.cloud.has_stamp()) file.left_out.emplace_back("the frame's name and the stamp");
-  if (!file.left_out.empty() && fs::exists(output) && fs::equivalent(input, output)) {
-    io::fail("replacing {} would lose {}; name another output", input.string(), file.left_out[0]);
-  }
+  require_nothing_lost(input, output, file.left_out);
   writing.viewpoint = file.viewpoint;
   write_output(output, file.cloud, writing);
   warn_left_out(input, file.left_out);

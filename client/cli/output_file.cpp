@@ -10,12 +10,20 @@
 #include "client/cli/progress_line.hpp"
 #include "client/cli/report.hpp"
 #include "common/io/cloud_file.hpp"
+#include "common/io/error.hpp"
 
 namespace pointserve::cli {
 
 void write_output(const std::filesystem::path& file, const v1::PointCloud& cloud,
                   const io::WriteOptions& options) {
   for (const std::string& warning : io::write_cloud(file, cloud, options)) warn(file, warning);
+}
+
+void require_nothing_lost(const std::filesystem::path& input, const std::filesystem::path& output,
+                          const io::Names& left_out) {
+  if (!left_out.empty() && exists(output) && equivalent(input, output)) {
+    io::fail("replacing {} would lose {}; name another output", input.string(), left_out[0]);
+  }
 }
 
 void warn_left_out(const std::filesystem::path& input, const io::Names& parts) {

@@ -11,6 +11,10 @@ namespace pointserve::cli {
 void write_output(const std::filesystem::path& file, const v1::PointCloud& cloud,
                   const io::WriteOptions& options = {});
 
+// Throws if the output is the input, and parts of that would be lost with it.
+void require_nothing_lost(const std::filesystem::path& input, const std::filesystem::path& output,
+                          const io::Names& left_out);
+
 // Warns of the parts of an input that will not be in the output.
 void warn_left_out(const std::filesystem::path& input, const io::Names& parts);
 

@@ -50,6 +50,16 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refuses {{ $value | humanizePercentage }} of its calls at a limit."
 
+      # Within a stream or in shared memory, a frame that fails ends no call.
+      - alert: PointserveFramesFailing
+        expr: >-
+          sum by (instance) (rate(pointserve_failures_total{code=~"Internal|Unavailable|ResourceExhausted"}[5m]))
+          > 0.01 * sum by (instance) (rate(pointserve_stage_seconds_count{stage="compute"}[5m]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "On {{ $labels.instance }}, {{ $value | humanize }} frames a second fail or are refused."
+
       - alert: PointserveQueueing
         expr: >-
           histogram_quantile(0.99, sum by (instance, le) (rate(pointserve_stage_seconds_bucket{stage="queue"}[5m])))

@@ -74,6 +74,21 @@ tests:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations: {summary: bad refuses 20% of its calls at a limit.}
 
+  - name: frames that are refused on a stream, and a client's own mistakes
+    interval: 1m
+    input_series:
+      - {series: 'pointserve_stage_seconds_count{instance="bad", stage="compute"}', values: 0+600x10}
+      - {series: 'pointserve_failures_total{instance="bad", code="ResourceExhausted"}', values: 0+120x10}
+      - {series: 'pointserve_stage_seconds_count{instance="good", stage="compute"}', values: 0+600x10}
+      - {series: 'pointserve_failures_total{instance="good", code="Internal"}', values: 0+3x10}
+      - {series: 'pointserve_failures_total{instance="good", code="InvalidArgument"}', values: 0+120x10}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: PointserveFramesFailing
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations: {summary: "On bad, 2 frames a second fail or are refused."}
+
   - name: two frames in 100 wait long, and one in 200
     interval: 1m
     input_series:

@@ -46,7 +46,7 @@ void FrameRecord::answered(v1::FrameResult& result) const {
   execution.set_request_id(label_.request_id);
   for (const v1::OperationResult& operation : result.results()) {
     const auto code = static_cast<Code>(operation.outcome().code());
-    if (code != Code::kOk) log_failure(code, operation.outcome().message());
+    if (code != Code::kOk) note_failure(code, operation.outcome().message());
   }
   if (!cost_) return;
 
@@ -66,7 +66,7 @@ void FrameRecord::answered(v1::FrameResult& result) const {
 void FrameRecord::failed(const Error& error) const {
   // It is no failure of the server's if a client withdraws a frame, or sends a newer one.
   if (error.code() != Code::kCancelled && error.code() != Code::kAborted) {
-    log_failure(error.code(), error.what());
+    note_failure(error.code(), error.what());
   }
   const Clock::time_point now = Clock::now();
   if (admitted_) keep_if_slow(stages(now), now);
@@ -122,7 +122,8 @@ void FrameRecord::keep_if_slow(const Stages& stages, Clock::time_point now) cons
   backend_.slow_requests.add(std::move(slow), now);
 }
 
-void FrameRecord::log_failure(Code code, std::string_view message) const {
+void FrameRecord::note_failure(Code code, std::string_view message) const {
+  backend_.metrics.record_failure(code);
   static log::Throttle throttle;
   throttle.write(code == Code::kInternal ? log::Level::kError : log::Level::kWarning,
                  "a request failed",

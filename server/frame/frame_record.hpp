@@ -27,7 +27,7 @@ class FrameRecord {
   Stages stages(Clock::time_point now) const;
   v1::Timing timing(const Stages& stages) const;
   void keep_if_slow(const Stages& stages, Clock::time_point now) const;
-  void log_failure(Code code, std::string_view message) const;
+  void note_failure(Code code, std::string_view message) const;
 
   Backend& backend_;
   FrameLabel label_;

@@ -17,8 +17,10 @@ namespace {
 using Headers = std::multimap<grpc::string_ref, grpc::string_ref>;
 
 constexpr unsigned kSecondsBetweenCertificateChecks = 1;
-constexpr std::string_view kAdminMethods[] = {"LoadModel", "UnloadModel", "LoadMap", "UnloadMap",
-                                              "ListSlowRequests"};
+// Any other, and so any new one, is for admins.
+constexpr std::string_view kClientMethods[] = {
+    "Run",   "Stream",         "Filter",        "Search",  "Register",
+    "Infer", "DetectFeatures", "MatchFeatures", "Release", "Status"};
 
 std::string_view header(const Headers& headers, const char* name) {
   const auto found = headers.find(name);
@@ -43,7 +45,7 @@ class HeaderCheck final : public grpc::AuthMetadataProcessor {
     for (int i = 0; i < service.method_count(); ++i) {
       const std::string name(service.method(i)->name());
       methods_[fmt::format("/{}/{}", std::string(service.full_name()), name)] = {
-          backend.metrics.call_recorder(name), std::ranges::count(kAdminMethods, name) > 0};
+          backend.metrics.call_recorder(name), std::ranges::count(kClientMethods, name) == 0};
     }
   }
 

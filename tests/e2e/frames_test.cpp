@@ -130,6 +130,10 @@ TEST_P(Frames, AThousandWarmRequestsAllocateNothingAndEachIsInTheHistograms) {
   for (const std::string stage : {"gather", "queue", "upload", "compute", "reply"}) {
     grows_by(kRequests, "pointserve_stage_seconds_count", {"stage=\"" + stage + '"'});
   }
+
+  // The call succeeds, though its operation fails.
+  client.run(frame_of({scan}, {pass_through("a", "no such field", 0)}));
+  grows_by(1, "pointserve_failures_total", {R"(code="InvalidArgument")"});
 }
 
 TEST_P(Frames, ARequestAndAReplyOf256MiBWorkWithDefaultSettings) {

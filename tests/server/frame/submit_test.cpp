@@ -120,6 +120,8 @@ TEST_F(Frames, WhatIsWrongOnItsFaceTakesNoLane) {
   EXPECT_FALSE(took_lane_);
   EXPECT_THAT(run(kInput + filter("in", "in", 0)).error,
               Optional(is_error(Code::kInvalidArgument, "named 'in'")));
+  EXPECT_THAT(run(kInput + filter("", "in", 0) + " priority: 7").error,
+              Optional(is_error(Code::kInvalidArgument, "priority 7")));
   // Times 16, this many rows wrap around to the true size.
   EXPECT_THAT(outcome(run(infer("", "1152921504606846979"))),
               is_error(Code::kInvalidArgument, "voxels.coords"));

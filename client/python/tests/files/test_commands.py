@@ -124,6 +124,7 @@ def test_what_the_output_cannot_hold_is_named(run, convert):
     Path("named.csv").write_text("x,y,z,name,ring\n1,2,3,oak,4\n")
     assert 'left out: the text of "name"' in convert("named.csv", "out.ply")
     assert_refused(run, "would lose", "convert", "named.csv", "named.csv")
+    assert_refused(run, "would lose", "filter", "named.csv", "-o", "named.csv", *ABOVE_GROUND)
     assert_refused(run, "ring would be lost", "convert", "out.ply", "out.bin")
     assert_refused(
         run, "no such encoding", "convert", "in.pcd", "a.ply", "--encoding", "compressed"
