@@ -38,7 +38,8 @@ def measure(setup: Setup) -> Iterator[Table]:
     scans = simulated_drive(setup.folder / "drive", 1000, "--noise", 0.02)
     truth, output = read_poses(setup.folder / "drive/poses.txt"), setup.folder / "found.txt"
     with Server(setup.device) as server, ThreadPoolExecutor() as pool:
-        run = pool.submit(server.call, "odometry", *(scan.file for scan in scans), "-o", output)
+        files = [scan.file for scan in scans]
+        run = pool.submit(lambda: server.call("odometry", *files, "-o", output))
         memory = []
         while not wait([run], timeout=0.05).done:
             memory.append(resident_mebibytes(server.pid))
