@@ -54,11 +54,12 @@ groups:
       - alert: PointserveFramesFailing
         expr: >-
           sum by (instance) (rate(pointserve_failures_total{code=~"Internal|Unavailable|ResourceExhausted"}[5m]))
-          > 0.01 * sum by (instance) (rate(pointserve_stage_seconds_count{stage="compute"}[5m]))
+          / sum by (instance) (rate(pointserve_stage_seconds_count{stage="compute"}[5m]))
+          > 0.01
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "On {{ $labels.instance }}, {{ $value | humanize }} frames a second fail or are refused."
+          summary: "{{ $labels.instance }} fails or refuses {{ $value | humanizePercentage }} as many frames as it runs."
 
       - alert: PointserveQueueing
         expr: >-

@@ -87,7 +87,7 @@ tests:
         alertname: PointserveFramesFailing
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning}
-            exp_annotations: {summary: "On bad, 2 frames a second fail or are refused."}
+            exp_annotations: {summary: bad fails or refuses 20% as many frames as it runs.}
 
   - name: two frames in 100 wait long, and one in 200
     interval: 1m
