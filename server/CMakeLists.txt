@@ -60,6 +60,7 @@ add_library(pointserve_server
   rpc/credentials.cpp
   rpc/health_server.cpp
   rpc/listen.cpp
+  rpc/plain_credentials.cpp
   rpc/rpc_server.cpp
   rpc/service.cpp
   rpc/stream_call.cpp

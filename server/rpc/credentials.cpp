@@ -10,6 +10,7 @@
 #include "pointserve/v1/service.pb.h"
 #include "server/access/tls_files.hpp"
 #include "server/rpc/call.hpp"
+#include "server/rpc/plain_credentials.hpp"
 
 namespace pointserve::server {
 namespace {
@@ -28,10 +29,11 @@ std::string_view header(const Headers& headers, const char* name) {
   return {found->second.data(), found->second.size()};
 }
 
-Credentials credentials_of(const Headers& headers, const grpc::AuthContext& connection) {
+Credentials credentials_of(const Headers& headers, const grpc::AuthContext* connection) {
   Credentials credentials{header(headers, "authorization")};
+  if (connection == nullptr) return credentials;
   for (const char* property : {GRPC_X509_CN_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME}) {
-    for (const grpc::string_ref& name : connection.FindPropertyValues(property)) {
+    for (const grpc::string_ref& name : connection->FindPropertyValues(property)) {
       credentials.certificate_names.emplace_back(name.data(), name.size());
     }
   }
@@ -57,7 +59,7 @@ class HeaderCheck final : public grpc::AuthMetadataProcessor {
     const auto method = methods_.find(header(headers, ":path"));
     const bool known = method != methods_.end();
     try {
-      const Identity identity = gate_.identify(credentials_of(headers, *connection));
+      const Identity identity = gate_.identify(credentials_of(headers, connection));
       if (known && method->second.for_admins && !identity.admin) {
         throw Error(Code::kPermissionDenied,
                     "this call is for admins: use a token of the server's --admin-token-file, or a "
@@ -95,17 +97,18 @@ std::shared_ptr<grpc::ServerCredentials> tls_credentials(const TlsFiles& files) 
 }  // namespace
 
 std::shared_ptr<grpc::ServerCredentials> make_credentials(Backend& backend, const TlsFiles* tls) {
-  auto credentials = tls != nullptr ? tls_credentials(*tls) : grpc::InsecureServerCredentials();
-  if (!backend.config.access.checks_clients()) return credentials;
-  // Insecure credentials take no processor. Those of xDS do, and without xDS are their fallback.
-  if (tls == nullptr) credentials = grpc::XdsServerCredentials(credentials);
+  if (!backend.config.access.checks_clients()) {
+    return tls != nullptr ? tls_credentials(*tls) : grpc::InsecureServerCredentials();
+  }
+  auto credentials = tls != nullptr ? tls_credentials(*tls) : plain_credentials();
   credentials->SetAuthMetadataProcessor(std::make_shared<HeaderCheck>(backend));
   return credentials;
 }
 
 Identity identity_of(const Backend& backend, const grpc::CallbackServerContext& context) {
   if (!backend.config.access.checks_clients()) return backend.gate.identify({});
-  return backend.gate.identify(credentials_of(context.client_metadata(), *context.auth_context()));
+  return backend.gate.identify(
+      credentials_of(context.client_metadata(), context.auth_context().get()));
 }
 
 v1::StatusResponse status_for(const Backend& backend, grpc::CallbackServerContext& context) {
