@@ -1,5 +1,6 @@
 #include "client/cli/input_file.hpp"
 
+#include "client/cli/output_file.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/error.hpp"
 #include "common/io/image_file.hpp"
@@ -32,9 +33,17 @@ v1::PointCloud read_depth(const std::filesystem::path& file, const GlobalOptions
 
 }  // namespace
 
+io::CloudFile read_cloud_input(const std::filesystem::path& file, const GlobalOptions& options) {
+  io::CloudFile result = io::read_cloud_file(file, options.columns);
+  if (result.names_its_fields && !options.columns.empty()) {
+    warn(file, "--columns is ignored, as the file names its own fields");
+  }
+  return result;
+}
+
 io::CloudFile read_input_file(const std::filesystem::path& file, const GlobalOptions& options) {
   if (io::lower_case(file.extension().string()) == ".png") return {read_depth(file, options)};
-  return io::read_cloud_file(file, options.columns);
+  return read_cloud_input(file, options);
 }
 
 v1::PointCloud read_input(const std::filesystem::path& file, const GlobalOptions& options) {

@@ -4,6 +4,7 @@
 
 #include "client/cli/commands.hpp"
 #include "client/cli/file_commands.hpp"
+#include "client/cli/input_file.hpp"
 #include "client/cli/message_options.hpp"
 #include "client/cli/output_file.hpp"
 #include "client/cli/presets.hpp"
@@ -43,7 +44,7 @@ struct Info {
   }
 
   Report run(const GlobalOptions& options) const {
-    const v1::PointCloud cloud = io::read_cloud(file, options.columns);
+    const v1::PointCloud cloud = read_cloud_input(file, options).cloud;
     const io::Extent extent = io::naming(file, [&] { return io::measure(cloud); });
     return {{"points", io::point_count(cloud)},
             {"finite", extent.finite},

@@ -23,6 +23,8 @@ struct CloudFile {
   Viewpoint viewpoint = kNoViewpoint;
   // What else the file holds, such as "element face (12)".
   Names left_out;
+  // If so, names given for its columns were not used.
+  bool names_its_fields = false;
 };
 
 enum class Encoding { kBinary, kAscii, kCompressed };

@@ -13,7 +13,11 @@ namespace {
 
 // A reader of files that name their own fields.
 auto self_describing(CloudFile (*parse)(std::string)) {
-  return [parse](std::string file, const Names& /*columns*/) { return parse(std::move(file)); };
+  return [parse](std::string file, const Names& /*columns*/) {
+    CloudFile result = parse(std::move(file));
+    result.names_its_fields = true;
+    return result;
+  };
 }
 
 // A writer that either keeps every value or throws.

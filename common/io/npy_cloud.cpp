@@ -69,7 +69,7 @@ CloudFile parse_npy_cloud(std::string file, const Names& columns) {
     fail("the points lie along {} axes; a cloud is a list or a grid of them", header.shape.size());
   }
 
-  CloudFile result;
+  CloudFile result{.names_its_fields = header.structured};
   v1::PointCloud& cloud = result.cloud;
   set_size(cloud, header.shape.back(), header.shape.size() == 2 ? header.shape.front() : 1);
   std::vector<v1::PointField> big_endian;

@@ -8,6 +8,7 @@
 namespace pointserve::io {
 namespace {
 
+constexpr size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kNoBreakSpace = "\u00A0";
 constexpr std::string_view kMinusSign = "\u2212";
 constexpr std::array<std::string_view, 4> kGroupMarks{"'", "\u2019", kNoBreakSpace, "\u202F"};
@@ -32,10 +33,10 @@ std::string_view trimmed(std::string_view text) {
 size_t quoted_length(std::string_view text) {
   if (!text.starts_with('"')) return 0;
   size_t close = text.find('"', 1);
-  while (close != std::string_view::npos && text.substr(close).starts_with("\"\"")) {
+  while (close != kNowhere && text.substr(close).starts_with("\"\"")) {
     close = text.find('"', close + 2);
   }
-  return close == std::string_view::npos ? 0 : close + 1;
+  return close == kNowhere ? 0 : close + 1;
 }
 
 // Such as #N/A, #DIV/0! or #WERT!.
@@ -43,7 +44,29 @@ bool starts_with_spreadsheet_error(std::string_view text) {
   if (!text.starts_with('#')) return false;
   const size_t end = text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ/0", 1);
   return text.starts_with("#N/A") ||
-         (end > 1 && end != std::string_view::npos && (text[end] == '!' || text[end] == '?'));
+         (end > 1 && end != kNowhere && (text[end] == '!' || text[end] == '?'));
+}
+
+// Such as #N/A, #ff0000 or #12.
+bool is_value_with_hash(std::string_view cell) {
+  return starts_with_spreadsheet_error(cell) ||
+         (cell.size() > 1 && cell.find_first_not_of("0123456789abcdefABCDEF", 1) == kNowhere);
+}
+
+// Where a comment starts in a cell: at a # that follows a number, or stands between blanks.
+size_t comment_start(std::string_view cell, size_t quoted, const Cells& before, char separator) {
+  const size_t hash = cell.find('#', quoted);
+  if (hash == kNowhere || before.size() < 2) return kNowhere;
+  CellParser parser({separator});
+  if (hash == 0 && separator == ' ') {
+    const bool starts =
+        cell == "#" || (parser.is_number(before.back()) && !is_value_with_hash(cell));
+    return starts ? 0 : kNowhere;
+  }
+  // Not Visual C++'s 1.#INF.
+  const bool follows_number = hash > 0 && cell[hash - 1] != '.' && cell[hash - 1] != ',' &&
+                              parser.is_number(trimmed(cell.substr(0, hash)));
+  return follows_number ? hash : cell.find(" # ", quoted);
 }
 
 bool starts_with_three_digits(std::string_view text) {
@@ -55,14 +78,20 @@ bool starts_with_three_digits(std::string_view text) {
 void split_cells(std::string_view line, char separator, Cells& cells) {
   const bool by_blanks = separator == ' ';
   const auto ends_cell = [=](char c) { return by_blanks ? is_space(c) : c == separator; };
+  const bool has_hash = line.find('#') != kNowhere;
   cells.clear();
   while (cells.size() <= kMaxTableColumns) {
     while (!line.empty() && is_space(line.front()) && (by_blanks || line.front() != separator)) {
       line.remove_prefix(1);
     }
-    if (by_blanks && line.empty()) return;
     const size_t quoted = quoted_length(line);
-    const size_t length = std::find_if(line.begin() + quoted, line.end(), ends_cell) - line.begin();
+    size_t length = std::find_if(line.begin() + quoted, line.end(), ends_cell) - line.begin();
+    if (has_hash) {
+      const size_t comment = comment_start(line.substr(0, length), quoted, cells, separator);
+      line = line.substr(0, comment);
+      length = std::min(length, comment);
+    }
+    if (by_blanks && line.empty()) return;
     std::string_view cell = trimmed(line.substr(0, length));
     if (quoted > 0 && quoted == cell.size()) cell = trimmed(cell.substr(1, quoted - 2));
     // A spreadsheet may save thousands of empty columns.

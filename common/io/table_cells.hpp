@@ -23,7 +23,8 @@ struct Dialect {
   bool grouped = false;
 };
 
-// Without their quotes and outer blanks. It stops at one more than kMaxTableColumns.
+// Without their quotes and outer blanks, and without a # comment that follows three or more. It
+// stops at one more than kMaxTableColumns.
 void split_cells(std::string_view line, char separator, Cells& cells);
 
 // Lines that start with #, % or //.

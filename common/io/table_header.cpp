@@ -59,17 +59,51 @@ std::string to_name(std::string_view cell) {
   return to_utf8(name, "WINDOWS-1252").value_or("");
 }
 
+std::string_view without_comment_mark(std::string_view line) {
+  if (is_comment(line)) line.remove_prefix(std::min(line.find_first_not_of("#%/ \t"), line.size()));
+  return line;
+}
+
+Cells header_cells(std::string_view line, char separator) {
+  Cells cells;
+  split_cells(without_comment_mark(line), separator, cells);
+  if (separator != ' ') return cells;
+  std::erase_if(cells, [](std::string_view cell) {  // as in "Columns: x (m) y (m) z (m)"
+    return cell.starts_with('(') || cell.starts_with('[') || cell.ends_with(':');
+  });
+  // Blanks do not part the names of "x forward, y left, z up".
+  const auto ends_name = [](std::string_view cell) { return cell.ends_with(','); };
+  return cells.size() > 3 && std::ranges::any_of(cells, ends_name) ? Cells{} : cells;
+}
+
+// Rather a column's name than a word of a title.
+bool is_telling(std::string_view cell) {
+  static const Words kOthers{"id",        "e",   "n",   "h",        "easting",  "northing",
+                             "elevation", "lat", "lon", "latitude", "longitude"};
+  const Names words = words_of(cell);
+  const auto is_axis = [](const std::string& word) {
+    return word.size() == 1 && kAxes.find(word) != std::string_view::npos;
+  };
+  return std::ranges::any_of(words, is_axis) || std::ranges::count(kOthers, words.front()) > 0 ||
+         std::ranges::count(kWellKnown, lower_case(cell)) > 0;
+}
+
+bool contradicts_usual_order(const Cells& cells) {
+  for (size_t i = 0; i < cells.size(); ++i) {
+    const std::string name = lower_case(cells[i]);
+    const bool northing_first = i == 0 && name == "n";
+    if (northing_first || std::ranges::count(kWellKnown, name) > 0) return true;
+    for (size_t axis = 0; axis < kAxes.size(); ++axis) {
+      if (axis != i && score(name, axis) > 0) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Names parse_table_header(std::string_view line, char separator) {
-  if (is_comment(line)) line.remove_prefix(std::min(line.find_first_not_of("#%/ "), line.size()));
-  Cells cells;
-  split_cells(line, separator, cells);
-  if (separator == ' ') {  // as in "Columns: x (m) y (m) z (m)"
-    std::erase_if(cells, [](std::string_view cell) {
-      return cell.starts_with('(') || cell.starts_with('[') || cell.ends_with(':');
-    });
-  }
+  const Cells cells = header_cells(line, separator);
   if (cells.size() < kAxes.size()) return {};
   Names names(cells.size());
   std::ranges::transform(cells, names.begin(), to_name);
@@ -84,22 +118,15 @@ Names parse_table_header(std::string_view line, char separator) {
   return names;
 }
 
-bool contradicts_usual_order(std::string_view line, char separator) {
-  Cells cells;
-  split_cells(line, separator, cells);
-  const auto is_axis = [](std::string_view cell) {
-    return cell.size() == 1 && kAxes.find(lower_case(cell)) != std::string_view::npos;
-  };
-  if (separator == ' ' && std::ranges::none_of(cells, is_axis)) return false;  // a title
-  for (size_t i = 0; i < cells.size(); ++i) {
-    const std::string name = lower_case(cells[i]);
-    const bool northing_first = i == 0 && name == "n";
-    if (northing_first || std::ranges::count(kWellKnown, name) > 0) return true;
-    for (size_t axis = 0; axis < kAxes.size(); ++axis) {
-      if (axis != i && score(name, axis) > 0) return true;
-    }
-  }
-  return false;
+bool leaves_axes_in_doubt(std::string_view line, char separator, size_t width) {
+  const Cells cells = header_cells(line, separator);
+  if (width == 0 || cells.size() != width) return false;
+  // A title or a remark may happen to have as many words or clauses as there are columns.
+  const bool may_be_prose =
+      separator == ' ' ||
+      (is_comment(line) && without_comment_mark(line).find(' ') != std::string_view::npos);
+  if (may_be_prose && std::ranges::count_if(cells, is_telling) < (width <= 4 ? 2 : 3)) return false;
+  return width > kAxes.size() || contradicts_usual_order(cells);
 }
 
 }  // namespace pointserve::io

@@ -11,8 +11,8 @@ namespace pointserve::io {
 // back in their usual spelling. A column without a name has an empty one.
 Names parse_table_header(std::string_view line, char separator);
 
-// For a line of three words that is no such header. True if it shows that the columns are not x, y
-// and z in that order, as "Y,X,H" and "x,y,intensity" do.
-bool contradicts_usual_order(std::string_view line, char separator);
+// For a line or comment that is no such header. True if it names `width` columns all the same, and
+// they are more than three or not x, y and z in that order, as in "Y,X,H" and "# x y intensity".
+bool leaves_axes_in_doubt(std::string_view line, char separator, size_t width);
 
 }  // namespace pointserve::io

@@ -19,6 +19,8 @@ struct TableLayout {
   Names names;
   // The header, or what looks like one although it does not name them.
   std::string_view header_line;
+  // Such a line, or a comment, by which the columns cannot be taken for x, y and z in that order.
+  std::string_view doubtful_header;
   // From a line above the rows that holds their number.
   std::optional<size_t> count;
 };

@@ -7,7 +7,6 @@
 #include "common/io/columns.hpp"
 #include "common/io/scalar.hpp"
 #include "common/io/table.hpp"
-#include "common/io/table_header.hpp"
 #include "common/io/table_layout.hpp"
 #include "common/io/table_types.hpp"
 #include "common/io/text_rows.hpp"
@@ -59,6 +58,7 @@ Survey survey_piece(TextReader text, const TableLayout& layout, size_t width, bo
     for (size_t i = 0; i < row.cells().size(); ++i) {
       const std::string_view cell = row.cells()[i];
       if (i >= width) {
+        if (cell.starts_with('#')) break;  // past the last column, it can only be a comment
         if (cell.empty() || open_ended) continue;
         text.fail(
             "there are more than {} values, from {} on; name all the columns with --columns, "
@@ -188,12 +188,11 @@ CloudFile parse_table(std::string file, const Names& columns, const std::vector<
     }
     names = usual_names(3);
   }
-  if (names.empty() && !layout.header_line.empty() &&
-      (layout.width > 3 || contradicts_usual_order(layout.header_line, layout.dialect.separator))) {
+  if (names.empty() && !layout.doubtful_header.empty()) {
     fail(
         "the header {} does not tell which columns are x, y and z; name the columns in order, as "
         "in --columns _,x,y,z,intensity",
-        quote(layout.header_line));
+        quote(layout.doubtful_header));
   }
 
   const bool open_ended = !columns.empty() && columns.back() == kSkipped;

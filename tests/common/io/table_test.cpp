@@ -58,6 +58,15 @@ TEST(Table, EveryWayToSaveItReadsLikeTheCleanFile) {
            "Id,Northing,Easting,Elev,intensity\nP1,4320978.61,289814.15,-1.5,7\nP2,3,2.25,4,8",
            "intensity,Points:0,Points:1,Points:2\n7,289814.15,4320978.61,-1.5\n8,2.25,3,4",
            "A,289814.15,4320978.61,-1.5,7,\"oak, 3 m\"\nB,2.25,3,4,8,",
+           "289814.15 4320978.61 -1.5 7 # the gate, 2 m up\n2.25 3 4 8#1",
+           "289814.15 4320978.61 -1.5 7 #gate\n2.25 3 4 8 #bad point",
+           "x,y,z,intensity # metres\n289814.15,4320978.61,-1.5,7 #1,2\n2.25,3,4,8,# a, b",
+           "289814,15;4320978,61;-1,5;7 # a;b\n2,25;3;4;8\t# c",
+           "289814.15\t4320978.61\t-1.5\t7\t# a\n2.25\t3\t4\t8",
+           "289814.15 4320978.61 -1.5 #ff0000 7\n2.25 3 4 #abcdef 8 # blue",
+           "Pt #,x,y,z,# of,intensity\nP #1,289814.15,4320978.61,-1.5,#f00,7\n2#b,2.25,3,4,oak "
+           "#2,8",
+           "289814.15,4320978.61,-1.5,\"3 # a\",7\n2.25,3,4,\"#\",\"8\" # b",
            "0,1,2,3\n289814.15,4320978.61,-1.5,7.0\n2.25,3.0,4.0,8.0\n",
            "x,y,z,intensity\n289814.15,4320978.61,-1.5,7\nx,y,z,intensity\n2.25,3,4,8\n",
        }) {
@@ -103,6 +112,8 @@ TEST(Table, MissingValuesAreNanAndTextIsLeftOut) {
   EXPECT_THAT(column(file.cloud, "x"), ElementsAre(1, IsNan()));
   EXPECT_THAT(column(file.cloud, "a"), ElementsAre(IsNan(), 4));
   EXPECT_THAT(file.left_out, ElementsAre("the text of \"note\""));
+  EXPECT_THAT(column(parse_table("1 2 #DIV/0! 4\n1 2 #N/A 5 # a").cloud, "intensity"),
+              ElementsAre(4, 5));
   for (const char* empty : {"0\n", "x,y,z\n", "# x y z\n"}) {
     EXPECT_THAT(column(parse_table(empty).cloud, "z"), ElementsAre());
   }
@@ -119,9 +130,27 @@ TEST(Table, ThreeColumnsAreXYZUnlessTheirHeaderSaysOtherwise) {
   for (const char* text : {"V1,V2,V3\n1,2,3", "x;y;h\n1;2;3", "North wall scan\n1 2 3"}) {
     EXPECT_THAT(column(parse_table(text).cloud, "y"), ElementsAre(2)) << text;
   }
-  for (const char* text : {"Y;X;H\n1;2;3", "N,E,Z\n1,2,3", "id,x,y\n1,2,3", "x y intensity\n1 2 3",
-                           "Northing,Easting,RL\n1,2,3"}) {
-    EXPECT_ERROR(parse_table(text), "does not tell which columns");
+}
+
+TEST(Table, AHeaderThatLeavesAnAxisInDoubtIsRefusedEvenAsAComment) {
+  for (const char* text :
+       {"Y;X;H\n1;2;3", "N,E,Z\n1,2,3", "id,x,y\n1,2,3", "x y intensity\n1 2 3", "y x h\n1 2 3",
+        "Northing,Easting,RL\n1,2,3", "Northing Easting RL\n1 2 3", "y, x, h\n1 2 3",
+        "Y (m) X (m) H (m)\n1 2 3", "Y,X,H\nm,m,m\n1,2,3", "id e n h\n1 2 3 4",
+        "a,b,c,d\n1,2,3,4"}) {
+    for (const std::string mark : {"", "# ", "#", "//", "% "}) {
+      EXPECT_ERROR(parse_table(mark + text), "does not tell which columns");
+      EXPECT_NO_THROW(parse_table(mark + text, {"y", "x", "z", "_"})) << mark << text;
+    }
+  }
+}
+
+TEST(Table, ProseIsNoHeaderEvenWithAWordForEachColumn) {
+  for (const char* text :
+       {"# z is up\n1 2 3", "# x y h\n1 2 3", "# exported from my scanner\n1 2 3 4",
+        "# North wall, second floor, by day, thinned\n1,2,3,4", "# x and y in metres\n1 2 3 4 5",
+        "# x forward, y left, z up\n1 2 3 4 5 6"}) {
+    EXPECT_THAT(CloudView(parse_table(text).cloud).position(0), ElementsAre(1, 2, 3)) << text;
   }
 }
 
@@ -138,6 +167,7 @@ TEST(Table, WhatIsAmbiguousOrDamagedIsRefused) {
   EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n3,.5,.5,0\n4,.5,.5,0"), "may number the points");
   EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n5,.5,.5,0\n9,.5,.5,0"), "may number the points");
   EXPECT_ERROR(parse_table("1.0,2.0,abc\n1,2,3\n"), "line 1: \"z\" is \"abc\"");
+  EXPECT_ERROR(parse_table("1 2 3\n1 2 3\n1 2 -1.#IND"), "line 3: \"z\" is \"-1.#IND\"");
   EXPECT_ERROR(parse_table("1 2 3 4\n1 2 3 4\n1 2"), "line 3: \"1 2\" has 2 of the 4 values");
   EXPECT_ERROR(parse_table("4000000000\n1 2 3\n"), "says 4000000000 points, but there are 1");
   EXPECT_ERROR(parse_table("1 2\n3 4\n"), "line 1: \"1 2\" is not a point");
