@@ -87,14 +87,10 @@ std::string assumed_voxelization(const v1::Model& model) {
 }
 
 void write_model(const fs::path& folder, const ModelFolder& contents) {
-  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
-    io::fail("{} already exists; remove it or name another folder", folder.string());
-  }
   std::string text;
   TextFormat::PrintToString(contents.model, &text);
 
   const io::Staged staged(folder);
-  fs::create_directories(staged.destination().parent_path());
   staged.add("model.txtpb",
              "# proto-file: pointserve/v1/model.proto\n# proto-message: Model\n\n" + text);
   staged.add("weights.safetensors", safetensors::serialize(contents.weights));

@@ -48,12 +48,13 @@ const Format& find_writable(const fs::path& path, Encoding encoding) {
 }  // namespace
 
 CloudFile read_cloud_file(const fs::path& path, const Names& columns) {
+  std::error_code left_to_read_file;
   if (std::ranges::count(kReadByPython, lower_case(path.extension().string())) > 0 ||
-      fs::exists(path / "metadata.yaml")) {
+      fs::exists(path / "metadata.yaml", left_to_read_file)) {
     fail("{} is read by `python -m pointserve convert|filter|infer|odometry`; see docs/python.md",
          path.string());
   }
-  if (fs::is_directory(path)) {
+  if (fs::is_directory(path, left_to_read_file)) {
     fail("{} is a folder; name its files, as in {}", path.string(), (path / "*.pcd").string());
   }
   const Format& format = find(path, &Format::parse, "read");

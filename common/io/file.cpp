@@ -26,7 +26,10 @@ using File = std::unique_ptr<std::FILE, Close>;
 
 // Follows links, so that writing through one keeps it, and drops a trailing slash.
 fs::path resolve(const fs::path& path) {
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path));
+  std::error_code error;
+  if (fs::is_other(path, error)) fail("cannot write {}: not a regular file", path.string());
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path), error);
+  if (error) fail("cannot write {}: {}", path.string(), error.message());
   return resolved.has_filename() ? resolved : resolved.parent_path();
 }
 
@@ -60,12 +63,22 @@ void write_file(const fs::path& path, std::string_view bytes) {
   file.commit();
 }
 
-Staged::Staged(const fs::path& destination)
-    : destination_(resolve(destination)),
-      hidden_(destination_.parent_path() /
-              fmt::format(".pointserve-{:08x}.partial", std::random_device{}())) {
-  if (fs::is_other(destination_)) fail("cannot write {}: not a regular file", destination.string());
+void require_writable(const fs::path& path) {
+  Staged(path).write("");
 }
+
+bool make_folder(const fs::path& path) {
+  std::error_code error;
+  const bool is_new = fs::create_directories(path, error);
+  if (error) fail("cannot make the folder {}: {}", path.string(), error.message());
+  return is_new;
+}
+
+Staged::Staged(const fs::path& destination)
+    : name_(destination),
+      destination_(resolve(destination)),
+      hidden_(destination_.parent_path() /
+              fmt::format(".pointserve-{:08x}.partial", std::random_device{}())) {}
 
 Staged::~Staged() {
   std::error_code ignored;
@@ -73,10 +86,17 @@ Staged::~Staged() {
 }
 
 void Staged::write(std::string_view bytes) const {
+  if (!name_.has_filename() || fs::is_directory(destination_)) {
+    fail("cannot write {}: that is a folder; name a file", name_.string());
+  }
   create(hidden_, bytes);
 }
 
 void Staged::add(std::string_view name, std::string_view bytes) const {
+  if (fs::exists(destination_) && !(fs::is_directory(destination_) && fs::is_empty(destination_))) {
+    fail("{} already exists; remove it or name another folder", name_.string());
+  }
+  make_folder(destination_.parent_path());
   check(mkdir(hidden_.c_str(), 0777) == 0 || errno == EEXIST);
   create(hidden_ / name, bytes);
 }
@@ -93,7 +113,7 @@ void Staged::create(const fs::path& path, std::string_view bytes) const {
 }
 
 void Staged::check(bool succeeded) const {
-  if (!succeeded) fail("cannot write {}: {}", destination_.string(), std::strerror(errno));
+  if (!succeeded) fail("cannot write {}: {}", name_.string(), std::strerror(errno));
 }
 
 }  // namespace pointserve::io

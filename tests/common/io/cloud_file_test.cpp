@@ -269,5 +269,19 @@ TEST(CloudFile, AFailedWriteLeavesTheOldFileAndNothingElse) {
   EXPECT_EQ(folder.entries(), 1);
 }
 
+TEST(CloudFile, APathThatCannotServeIsRefusedBeforeTheWork) {
+  const test::Scratch folder;
+  make_folder(folder / "full");
+  write_file(folder / "full/file", "");
+  std::filesystem::create_symlink("loop", folder / "loop");
+  EXPECT_ERROR(require_writable(folder / "full"), "that is a folder");
+  EXPECT_ERROR(require_writable(folder / "new/"), "that is a folder");
+  EXPECT_ERROR(require_writable(folder / "loop/a.pcd"), "cannot write");
+  EXPECT_ERROR(read_cloud(folder / "loop/a.pcd"), "cannot read");
+  EXPECT_ERROR(make_folder(folder / "full/file"), "cannot make the folder");
+  EXPECT_ERROR(Staged(folder / "full").add("a", ""), "already exists");
+  EXPECT_EQ(folder.entries(), 2);
+}
+
 }  // namespace
 }  // namespace pointserve::io

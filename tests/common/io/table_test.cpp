@@ -112,8 +112,8 @@ TEST(Table, MissingValuesAreNanAndTextIsLeftOut) {
   EXPECT_THAT(column(file.cloud, "x"), ElementsAre(1, IsNan()));
   EXPECT_THAT(column(file.cloud, "a"), ElementsAre(IsNan(), 4));
   EXPECT_THAT(file.left_out, ElementsAre("the text of \"note\""));
-  EXPECT_THAT(column(parse_table("1 2 #DIV/0! 4\n1 2 #N/A 5 # a").cloud, "intensity"),
-              ElementsAre(4, 5));
+  EXPECT_THAT(column(parse_table("1 2 3 3\n1 2 #DIV/0! 4\n1 2 #N/A 5 # a").cloud, "intensity"),
+              ElementsAre(3, 4, 5));
   for (const char* empty : {"0\n", "x,y,z\n", "# x y z\n"}) {
     EXPECT_THAT(column(parse_table(empty).cloud, "z"), ElementsAre());
   }
@@ -150,7 +150,8 @@ TEST(Table, ProseIsNoHeaderEvenWithAWordForEachColumn) {
        {"# z is up\n1 2 3", "# x y h\n1 2 3", "# exported from my scanner\n1 2 3 4",
         "# North wall, second floor, by day, thinned\n1,2,3,4", "# x and y in metres\n1 2 3 4 5",
         "# x forward, y left, z up\n1 2 3 4 5 6"}) {
-    EXPECT_THAT(CloudView(parse_table(text).cloud).position(0), ElementsAre(1, 2, 3)) << text;
+    const v1::PointCloud cloud = parse_table(text).cloud;
+    EXPECT_THAT(CloudView(cloud).position(0), ElementsAre(1, 2, 3)) << text;
   }
 }
 
