@@ -6,12 +6,11 @@ set_source_files_properties(descriptors.cpp PROPERTIES
   COMPILE_DEFINITIONS DESCRIPTOR_SET="${descriptors}" OBJECT_DEPENDS ${descriptors})
 
 add_library(pointserve_cli
-  access_options.cpp
-  descriptors.cpp message_options.cpp report.cpp request_commands.cpp requests.cpp session.cpp
-  feature_requests.cpp infer_request.cpp request_parts.cpp text_output.cpp tool_commands.cpp
-  batch.cpp file_commands.cpp output_file.cpp
-  help.cpp misuse.cpp pictures.cpp plot_command.cpp
-  input_file.cpp slow_command.cpp tracking.cpp tracking_commands.cpp
+  cloud_commands.cpp request_commands.cpp server_commands.cpp simulate_command.cpp slow_command.cpp
+  tracking_commands.cpp
+  descriptors.cpp help.cpp message_options.cpp misuse.cpp options.cpp
+  batch.cpp feature_requests.cpp file_commands.cpp infer_request.cpp request_parts.cpp requests.cpp
+  input_file.cpp output_file.cpp pictures.cpp report.cpp session.cpp tracking.cpp
   bench/command.cpp bench/load.cpp bench/sensor.cpp bench/summary.cpp)
 target_link_libraries(pointserve_cli PUBLIC
   pointserve_client pointserve_plot pointserve_spelling

@@ -1,13 +1,15 @@
 #include "client/cli/batch.hpp"
 
-#include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "client/cli/failed_files.hpp"
+#include "client/cli/input_file.hpp"
 #include "client/cli/progress_line.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/error.hpp"
+#include "common/io/file.hpp"
 #include "common/io/text.hpp"
 
 namespace pointserve::cli {
@@ -18,17 +20,9 @@ namespace fs = std::filesystem;
 // After this many in a row, the fault is the command's and not the files'.
 constexpr size_t kMostFailuresInARow = 10;
 
-// Most causes name their file already.
-std::string failure(const std::string& input, const std::string& cause) {
-  return cause.starts_with(input + ": ") ? cause : input + ": " + cause;
-}
-
-[[noreturn]] void report(const std::vector<std::string>& failures, size_t written, size_t total) {
-  ProgressLine::erase();
-  for (size_t i = 0; i + 1 < failures.size(); ++i) {
-    std::cerr << "pointserve: " << printable(failures[i]) << '\n';
-  }
-  io::fail("{} ({} of {} files were written)", failures.back(), written, total);
+bool server_is_gone(const std::runtime_error& error) {
+  const auto* refusal = dynamic_cast<const client::Error*>(&error);
+  return refusal != nullptr && refusal->code() == client::Code::kUnavailable;
 }
 
 }  // namespace
@@ -44,11 +38,9 @@ Batch::Batch(std::vector<std::string> inputs, fs::path folder, std::string forma
   if (!format.starts_with('.')) format.insert(0, 1, '.');
   if (format.find('/') != std::string::npos) io::fail("--format takes an ending, such as ply");
 
+  require_files(inputs_);
   std::set<fs::path> sources;
-  for (const std::string& input : inputs_) {
-    if (!fs::exists(input)) io::fail("there is no file {}", input);
-    sources.insert(fs::weakly_canonical(input));
-  }
+  for (const std::string& input : inputs_) sources.insert(fs::weakly_canonical(input));
   std::map<std::string, std::string> input_of;  // in lower case, as some file systems compare names
   for (const std::string& input : inputs_) {
     const fs::path& output = outputs_.emplace_back(folder_ / (io::cloud_stem(input) + format));
@@ -66,8 +58,8 @@ Batch::Batch(std::vector<std::string> inputs, fs::path folder, std::string forma
 }
 
 Report Batch::run(const std::function<size_t(size_t)>& write) const {
-  const bool is_new = fs::create_directories(folder_);
-  std::vector<std::string> failures;
+  const bool is_new = io::make_folder(folder_);
+  std::vector<FailedFiles::Failure> failures;
   size_t written = 0;
   size_t points = 0;
   const ProgressLine line(inputs_.size(), "files");
@@ -78,12 +70,16 @@ Report Batch::run(const std::function<size_t(size_t)>& write) const {
       ++written;
       in_a_row = 0;
     } catch (const std::runtime_error& error) {
-      failures.push_back(failure(inputs_[i], error.what()));
+      failures.push_back({inputs_[i], std::current_exception()});
+      if (server_is_gone(error)) break;
       ++in_a_row;
     }
   }
   if (is_new && written == 0) fs::remove(folder_);
-  if (!failures.empty()) report(failures, written, inputs_.size());
+  if (!failures.empty()) {
+    throw FailedFiles(failures,
+                      fmt::format(" ({} of {} files were written)", written, inputs_.size()));
+  }
   return {{"files", written}, {"points", points}, {"folder", folder_.string()}};
 }
 

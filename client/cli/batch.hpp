@@ -24,7 +24,7 @@ class Batch {
   const std::filesystem::path& output(size_t index) const { return outputs_[index]; }
 
   // Calls `write(index)` for each input, under a progress bar; it returns the points that it wrote.
-  // A file that fails does not stop the others, but then this throws at the end.
+  // A file that fails does not stop the others, but then this throws FailedFiles at the end.
   Report run(const std::function<size_t(size_t)>& write) const;
 
  private:

@@ -18,12 +18,17 @@ using RequestHandler = std::function<void(Request)>;
 void add_request_commands(CLI::App& parent, const GlobalOptions& options, Output output,
                           const RequestHandler& handle);
 
-// status, info, convert, model and simulate.
-void add_tool_commands(CLI::App& parent, const GlobalOptions& options);
+// odometry and track, which read and send one file at a time.
+void add_tracking_commands(CLI::App& parent, const GlobalOptions& options);
+// The same for bench: each reads all of its files into one request, and calls `handle`.
+void add_tracking_commands(CLI::App& parent, const GlobalOptions& options,
+                           const RequestHandler& handle);
 
-// --encoding and --fields, for a command that writes a cloud.
-void add_writing_options(CLI::App& command, io::WriteOptions& writing);
-// --format, for one that writes a folder of clouds.
-void add_format_option(CLI::App& command, std::string& format);
+// info, convert and plot.
+void add_cloud_commands(CLI::App& parent, const GlobalOptions& options);
+void add_simulate_command(CLI::App& parent, const GlobalOptions& options);
+// status, model and map.
+void add_server_commands(CLI::App& parent, const GlobalOptions& options);
+void add_bench_command(CLI::App& parent, const GlobalOptions& options);
 
 }  // namespace pointserve::cli

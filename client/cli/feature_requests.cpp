@@ -5,7 +5,6 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "client/cli/text_output.hpp"
 #include "common/io/error.hpp"
 #include "common/io/file.hpp"
 #include "common/io/image_file.hpp"
@@ -72,7 +71,6 @@ v1::DetectFeaturesRequest& add_detection(v1::Frame& frame, const char* name,
 }  // namespace
 
 Request build_request(const FeaturesArguments& arguments, const GlobalOptions& /*options*/) {
-  require_text_name(arguments.output);
   Request request;
   auto& detect = add_detection(request.frame, "", arguments.image, arguments.detect);
   if (!arguments.mask.empty()) {
@@ -88,7 +86,6 @@ Request build_request(const FeaturesArguments& arguments, const GlobalOptions& /
 }
 
 Request build_request(const MatchArguments& arguments, const GlobalOptions& /*options*/) {
-  require_text_name(arguments.output);
   Request request;
   add_detection(request.frame, "query", arguments.query, arguments.detect);
   add_detection(request.frame, "train", arguments.train, arguments.detect);

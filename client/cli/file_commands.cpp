@@ -1,12 +1,12 @@
 #include "client/cli/file_commands.hpp"
 
-#include <future>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "client/cli/batch.hpp"
 #include "client/cli/input_file.hpp"
 #include "client/cli/output_file.hpp"
+#include "client/cli/read_ahead.hpp"
 #include "common/io/cloud.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/error.hpp"
@@ -65,22 +65,16 @@ void filter_each(const FilterArguments& arguments, const GlobalOptions& options)
   common.inputs.clear();
   common.poses.clear();
   common.format.clear();
-  // The next file is read while this one is filtered and written.
-  const auto read = [&](size_t i) {
-    return std::async(std::launch::async, [&, i] {
-      FilterArguments one = common;
-      one.inputs = {arguments.inputs[i]};
-      if (!arguments.poses.empty()) one.poses = {arguments.poses[i]};
-      one.output = batch.output(i);
-      return build_request(one, options);
-    });
-  };
+  ReadAhead<Request> requests(arguments.inputs.size(), [&](size_t i) {
+    FilterArguments one = common;
+    one.inputs = {arguments.inputs[i]};
+    if (!arguments.poses.empty()) one.poses = {arguments.poses[i]};
+    one.output = batch.output(i);
+    return build_request(one, options);
+  });
   std::map<std::string, double> timing;  // the means
-  std::future<Request> next = read(0);
-  Report report = batch.run([&](size_t i) {
-    std::future<Request> current = std::move(next);
-    if (i + 1 < arguments.inputs.size()) next = read(i + 1);
-    const Report one = send(current.get(), session.client());
+  Report report = batch.run([&](size_t /*index*/) {
+    const Report one = send(requests.next(), session.client());
     for (const auto& [clock, milliseconds] : one["timing"].items()) {
       timing[clock] += milliseconds.get<double>() / static_cast<double>(arguments.inputs.size());
     }

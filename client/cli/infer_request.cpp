@@ -59,7 +59,7 @@ void add_sweep(v1::Frame& frame, const GlobalOptions& options,
 
 // No file takes its name until all are written.
 void write_tensors(const fs::path& folder, const v1::InferResponse& response) {
-  fs::create_directories(folder);
+  io::make_folder(folder);
   std::list<io::Staged> files;
   for (const v1::NamedTensor& output : response.outputs()) {
     const std::string& name = output.name();

@@ -1,5 +1,9 @@
 #include "client/cli/input_file.hpp"
 
+#include <algorithm>
+#include <cstring>
+#include <map>
+
 #include "client/cli/output_file.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/error.hpp"
@@ -31,6 +35,23 @@ v1::PointCloud read_depth(const std::filesystem::path& file, const GlobalOptions
   return cloud;
 }
 
+std::vector<std::string> frames_in(const std::filesystem::path& folder) {
+  std::map<std::string, std::vector<std::string>> by_ending;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (!entry.is_regular_file() || hidden) continue;
+    by_ending[io::lower_case(entry.path().extension().string())].push_back(entry.path());
+  }
+  if (by_ending.empty()) io::fail("the folder {} has no files", folder.string());
+  if (by_ending.size() > 1) by_ending.erase(".txt");  // Data sets keep poses beside their frames.
+  const auto count = [](const auto& ending) { return ending.second.size(); };
+  std::vector<std::string> files = std::ranges::max_element(by_ending, {}, count)->second;
+  std::ranges::sort(files, [](const std::string& a, const std::string& b) {
+    return ::strverscmp(a.c_str(), b.c_str()) < 0;
+  });
+  return files;
+}
+
 }  // namespace
 
 io::CloudFile read_cloud_input(const std::filesystem::path& file, const GlobalOptions& options) {
@@ -48,6 +69,21 @@ io::CloudFile read_input_file(const std::filesystem::path& file, const GlobalOpt
 
 v1::PointCloud read_input(const std::filesystem::path& file, const GlobalOptions& options) {
   return read_input_file(file, options).cloud;
+}
+
+std::vector<std::string> with_folders_opened(const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    const auto more = std::filesystem::is_directory(path) ? frames_in(path) : std::vector{path};
+    files.insert(files.end(), more.begin(), more.end());
+  }
+  return files;
+}
+
+void require_files(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    if (!std::filesystem::exists(path)) io::fail("there is no file {}", path);
+  }
 }
 
 }  // namespace pointserve::cli

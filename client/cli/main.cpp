@@ -1,15 +1,13 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 
-#include "client/cli/access_options.hpp"
-#include "client/cli/bench/command.hpp"
 #include "client/cli/commands.hpp"
+#include "client/cli/failed_files.hpp"
 #include "client/cli/help.hpp"
 #include "client/cli/misuse.hpp"
-#include "client/cli/plot_command.hpp"
 #include "client/cli/slow_command.hpp"
-#include "client/cli/tracking_commands.hpp"
 #include "common/allocator.hpp"
 #include "common/io/cloud_file.hpp"
 
@@ -19,9 +17,27 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kMisused = 2;
 
+// An option that is given replaces what `options` has from the environment.
+void add_access_options(CLI::App& app, client::Options& options) {
+  constexpr char kGroup[] = "Access (also as POINTSERVE_CA, POINTSERVE_TOKEN_FILE and so on)";
+  const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
+    app.add_option(flag, value, help)->type_name(type)->group(kGroup);
+  };
+  add("--ca", options.ca, "FILE", "Use TLS, and trust these authorities");
+  app.add_flag("--tls", options.tls, "Use TLS, and trust the system's authorities")->group(kGroup);
+  add("--server-name", options.server_name, "NAME",
+      "The name in the server's certificate, if it is not the address's");
+  add("--cert", options.cert, "FILE", "This client's certificate");
+  add("--key", options.key, "FILE", "Its private key");
+  add("--token-file", options.token_file, "FILE", "This client's token");
+  app.add_flag("--insecure", options.insecure, "Send the token beyond loopback even without TLS")
+      ->group(kGroup);
+}
+
 void add_global_options(CLI::App& app, GlobalOptions& options) {
   // Not CLI11's envname(), by which the variable would count as given and conflict with --local.
-  if (const char* server = std::getenv("POINTSERVE_SERVER")) options.server = server;
+  const char* address = std::getenv("POINTSERVE_SERVER");
+  if (address != nullptr && *address != '\0') options.server = address;
   CLI::Option* server =
       app.add_option("--server", options.server, "HOST:PORT or unix:PATH (env POINTSERVE_SERVER)")
           ->type_name("ADDRESS")
@@ -69,6 +85,30 @@ int complain(const std::string& message, int status) {
   return status;
 }
 
+// In the words of the command line, not those of the API or the standard library.
+std::string describe(const std::exception_ptr& failure, const CLI::App& app,
+                     const GlobalOptions& options) try {
+  std::rethrow_exception(failure);
+} catch (const client::Error& error) {
+  const bool unanswered = error.code() == client::Code::kUnavailable && !options.local;
+  return in_command_line_terms(app, error.what()) +
+         (unanswered ? "; --local starts a private one" : "");
+} catch (const std::filesystem::filesystem_error& error) {
+  if (error.path1().empty()) return error.what();
+  return "cannot use " + error.path1().string() + ": " + error.code().message();
+} catch (const std::exception& error) {
+  return error.what();
+}
+
+int complain(const FailedFiles& failed, const CLI::App& app, const GlobalOptions& options) {
+  for (const FailedFiles::Failure& each : failed.failures) {
+    std::string line = describe(each.cause, app, options);
+    if (line.find(each.file) == std::string::npos) line.insert(0, each.file + ": ");
+    complain(&each == &failed.failures.back() ? line + failed.remark : line, kFailed);
+  }
+  return kFailed;
+}
+
 int run(int argc, char** argv) {
   GlobalOptions options;
   CLI::App app("Filter, register and run networks on point clouds, on a server's GPU",
@@ -80,8 +120,9 @@ int run(int argc, char** argv) {
   add_request_commands(app, options, Output::kRequired,
                        [&](Request request) { run_once(std::move(request), options); });
   add_tracking_commands(app, options);
-  add_plot_command(app, options);
-  add_tool_commands(app, options);
+  add_cloud_commands(app, options);
+  add_simulate_command(app, options);
+  add_server_commands(app, options);
   add_slow_command(app, options);
   add_bench_command(app, options);
   app.footer(R"(Each command has its own --help. Example:
@@ -96,13 +137,13 @@ int run(int argc, char** argv) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
     return complain(explain(app, error), kMisused);
-  } catch (const client::Error& error) {
-    const bool unanswered = error.code() == client::Code::kUnavailable && !options.local;
-    const char* hint = unanswered ? "; start one with `pointserve-server`, or add --local" : "";
-    return complain(in_command_line_terms(app, error.what()) + hint, kFailed);
+  } catch (const FailedFiles& failed) {
+    return complain(failed, app, options);
+  } catch (const client::Error&) {
+    return complain(describe(std::current_exception(), app, options), kFailed);
   } catch (const std::runtime_error& error) {
     if (const auto slip = blame_misspelt_step(app, error.what())) return complain(*slip, kMisused);
-    throw;
+    return complain(describe(std::current_exception(), app, options), kFailed);
   }
 }
 

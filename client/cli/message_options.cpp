@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <CLI/CLI.hpp>
-
 #include "client/cli/descriptors.hpp"
 #include "client/cli/help.hpp"
+#include "client/cli/options.hpp"
 #include "common/io/matrix.hpp"
 #include "common/io/text.hpp"
 
@@ -14,28 +13,13 @@ namespace {
 
 namespace pb = google::protobuf;
 using Field = pb::FieldDescriptor;
+using pb::Reflection;
 
-// CLI11 would read 010 as octal.
-std::string without_leading_zeros(std::string number) {
-  while (number.size() > 1 && number[0] == '0' &&
-         std::isdigit(static_cast<unsigned char>(number[1])) != 0)
-    number.erase(0, 1);
-  return number;
-}
-
-// Empty if the text is a number of that kind.
 template <typename T>
-std::string number_error(const std::string& text) {
-  const std::optional<double> number = io::parse_double(text);
-  if constexpr (std::is_integral_v<T>) {
-    const bool fits = number && *number == std::trunc(*number) &&
-                      *number >= static_cast<double>(std::numeric_limits<T>::min()) &&
-                      *number <= static_cast<double>(std::numeric_limits<T>::max());
-    return fits ? ""
-                : fmt::format("{} is not a whole number from {} to {}", io::quote(text),
-                              std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
-  }
-  return number ? "" : io::quote(text) + " is not a number, such as 0.25";
+std::string kind_of_number() {
+  if (!std::is_integral_v<T>) return "a number, such as 0.25";
+  using Limits = std::numeric_limits<T>;
+  return fmt::format("a whole number from {} to {}", Limits::min(), Limits::max());
 }
 
 // Adds the option for one field.
@@ -47,13 +31,13 @@ class FieldOption {
   void add() const {
     // clang-format off
     switch (field_->cpp_type()) {
-      case Field::CPPTYPE_DOUBLE: return add_scalar(&pb::Reflection::SetDouble, "NUMBER");
-      case Field::CPPTYPE_FLOAT: return add_scalar(&pb::Reflection::SetFloat, "NUMBER");
-      case Field::CPPTYPE_INT32: return add_scalar(&pb::Reflection::SetInt32, "N");
-      case Field::CPPTYPE_INT64: return add_scalar(&pb::Reflection::SetInt64, "N");
-      case Field::CPPTYPE_UINT32: return add_scalar(&pb::Reflection::SetUInt32, "N");
-      case Field::CPPTYPE_UINT64: return add_scalar(&pb::Reflection::SetUInt64, "N");
-      case Field::CPPTYPE_STRING: return add_scalar<std::string>(&pb::Reflection::SetString, "TEXT");
+      case Field::CPPTYPE_DOUBLE: return add_number(&Reflection::SetDouble, v1::SCALAR_TYPE_FLOAT64);
+      case Field::CPPTYPE_FLOAT: return add_number(&Reflection::SetFloat, v1::SCALAR_TYPE_FLOAT32);
+      case Field::CPPTYPE_INT32: return add_number(&Reflection::SetInt32, v1::SCALAR_TYPE_INT32);
+      case Field::CPPTYPE_INT64: return add_number(&Reflection::SetInt64, v1::SCALAR_TYPE_INT64);
+      case Field::CPPTYPE_UINT32: return add_number(&Reflection::SetUInt32, v1::SCALAR_TYPE_UINT32);
+      case Field::CPPTYPE_UINT64: return add_number(&Reflection::SetUInt64, v1::SCALAR_TYPE_UINT64);
+      case Field::CPPTYPE_STRING: return add_text();
       case Field::CPPTYPE_BOOL: return add_flag();
       case Field::CPPTYPE_ENUM: return add_enum();
       case Field::CPPTYPE_MESSAGE: break;
@@ -66,26 +50,36 @@ class FieldOption {
 
  private:
   std::string name() const { return "--" + prefix_ + dashed(field_->name()); }
-  const pb::Reflection& reflection() const { return *message_->GetReflection(); }
+  const Reflection& reflection() const { return *message_->GetReflection(); }
   void assign(const pb::Message& value) const {
     reflection().MutableMessage(message_, field_)->CopyFrom(value);
   }
 
-  template <typename T>
-  CLI::Option* add_option(const std::function<void(const T&)>& set, const std::string& type) const {
+  CLI::Option* add_option(const std::function<void(const std::string&)>& set,
+                          const char* type) const {
     const std::string help = comment(*field_);
-    return command_.add_option_function<T>(name(), set, help)
+    return command_.add_option_function<std::string>(name(), set, help)
         ->type_name(type)
         ->required(help.ends_with("; required."));
   }
 
+  // Not parsed by CLI11, which would read 010 as octal.
   template <typename T>
-  void add_scalar(void (pb::Reflection::*set)(pb::Message*, const Field*, T) const,
-                  const std::string& type) const {
-    CLI::Option* option = add_option<T>(
-        [*this, set](const T& value) { (reflection().*set)(message_, field_, value); }, type);
-    if constexpr (std::is_arithmetic_v<T>) option->check(number_error<T>);
-    if constexpr (std::is_integral_v<T>) option->transform(without_leading_zeros);
+  void add_number(void (Reflection::*set)(pb::Message*, const Field*, T) const,
+                  v1::ScalarType type) const {
+    const auto parse = [*this, set, type](const std::string& text) {
+      T value{};
+      if (!io::parse_scalar(text, type, reinterpret_cast<char*>(&value))) {
+        throw CLI::ValidationError(name(), io::quote(text) + " is not " + kind_of_number<T>());
+      }
+      (reflection().*set)(message_, field_, value);
+    };
+    add_option(parse, std::is_integral_v<T> ? "N" : "NUMBER");
+  }
+
+  void add_text() const {
+    add_option([*this](const std::string& text) { reflection().SetString(message_, field_, text); },
+               "TEXT");
   }
 
   void add_flag() const {
@@ -103,12 +97,11 @@ class FieldOption {
       const auto index = std::ranges::find(choices, choice) - choices.begin() + 1;
       reflection().SetEnum(message_, field_, field_->enum_type()->value(static_cast<int>(index)));
     };
-    add_option<std::string>(set, "NAME")->check(CLI::IsMember(choices));
+    add_option(set, "NAME")->check(CLI::IsMember(choices));
   }
 
   void add_vector() const {
-    add_option<std::string>(
-        [*this](const std::string& text) { assign(parse_vector(name(), text)); }, "X,Y,Z");
+    add_option([*this](const std::string& text) { assign(parse_vector(name(), text)); }, "X,Y,Z");
   }
 
   template <typename Matrix>
@@ -118,7 +111,7 @@ class FieldOption {
       *value.mutable_matrix() = io::read_matrix(path).matrix();
       assign(value);
     };
-    add_option<std::string>(set, "FILE");
+    add_option(set, "FILE");
   }
 
   CLI::App& command_;
@@ -169,22 +162,6 @@ void add_step_command(CLI::App& command, const Field& kind, v1::FilterRequest& f
 }
 
 }  // namespace
-
-v1::Vector3 parse_vector(const std::string& option, const std::string& text) {
-  std::vector<double> values;
-  std::istringstream parts(text);
-  for (std::string part; std::getline(parts, part, ',');) {
-    values.push_back(io::parse_double(part).value_or(NAN));
-  }
-  if (values.size() != 3 || std::ranges::any_of(values, [](double v) { return std::isnan(v); })) {
-    throw CLI::ValidationError(option, io::quote(text) + " is not three numbers, as in 1,-2,0.5");
-  }
-  v1::Vector3 vector;
-  vector.set_x(values[0]);
-  vector.set_y(values[1]);
-  vector.set_z(values[2]);
-  return vector;
-}
 
 void add_message_options(CLI::App& command, pb::Message& message,
                          const std::set<std::string>& except, const std::string& prefix) {

@@ -20,7 +20,4 @@ void add_message_options(CLI::App& command, google::protobuf::Message& message,
 // One subcommand for each kind of Step. Each use appends a step to `filter`.
 void add_step_commands(CLI::App& command, v1::FilterRequest& filter);
 
-// From "X,Y,Z". The error names `option`.
-v1::Vector3 parse_vector(const std::string& option, const std::string& text);
-
 }  // namespace pointserve::cli

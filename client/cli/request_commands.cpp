@@ -5,8 +5,8 @@
 #include "client/cli/feature_requests.hpp"
 #include "client/cli/file_commands.hpp"
 #include "client/cli/message_options.hpp"
+#include "client/cli/options.hpp"
 #include "client/cli/pictures.hpp"
-#include "client/cli/plot_command.hpp"
 #include "common/io/error.hpp"
 
 namespace pointserve::cli {
@@ -19,10 +19,10 @@ void describe(CLI::App& command, FilterArguments& arguments, Output output) {
   command.description("Run a chain of steps over a cloud, over several merged, or over each");
   command.add_option("IN", arguments.inputs,
                      "The clouds, in any format that `convert` reads; required");
-  command
-      .add_option("-o,--output", arguments.output,
-                  "The result: .pcd, .ply, .csv, .xyz, .npy or .bin; or a folder, as in out/, for "
-                  "a result from each IN")
+  add_output_option(
+      command, arguments.output,
+      "The result: .pcd, .ply, .csv, .xyz, .npy or .bin; or a folder, as in out/, for "
+      "a result from each IN")
       ->required(output == Output::kRequired);
   add_writing_options(command, arguments.writing);
   add_format_option(command, arguments.format);
@@ -30,7 +30,8 @@ void describe(CLI::App& command, FilterArguments& arguments, Output output) {
       .add_option("--pose", arguments.poses, "A sensor's pose in the common frame; one for each IN")
       ->type_name("FILE")
       ->allow_extra_args(false);
-  command.add_option("--indices", arguments.indices, "The surviving points' indices: .npy")
+  add_result_option(command, "--indices", arguments.indices, Content::kArray,
+                    "The surviving points' indices: .npy")
       ->type_name("FILE");
   add_message_options(command, arguments.time, {"offset"}, "time-");
   add_step_commands(command, arguments.filter);
@@ -45,7 +46,8 @@ void describe(CLI::App& command, SearchArguments& arguments, Output output) {
   command.description("Find the exact neighbours of each query point");
   command.add_option("CLOUD", arguments.cloud, "The cloud to search")->required();
   command.add_option("QUERIES", arguments.queries, "A cloud of query points")->required();
-  command.add_option("-o,--output", arguments.output, "Rows of query,index,distance: .csv")
+  add_result_option(command, "-o,--output", arguments.output, Content::kText,
+                    "Rows of query,index,distance: .csv")
       ->required(output == Output::kRequired);
   add_message_options(command, arguments.search);
   command.footer(R"(Indices count from 0. Examples:
@@ -58,7 +60,7 @@ void describe(CLI::App& command, RegisterArguments& arguments, Output /*output*/
   command.add_option("SOURCE", arguments.source, "The cloud to move")->required();
   command.add_option("TARGET", arguments.target,
                      "The cloud to align it with, unless --map is given");
-  command.add_option("-o,--output", arguments.output, "The source in the target's frame");
+  add_output_option(command, arguments.output, "The source in the target's frame");
   add_writing_options(command, arguments.writing);
   add_message_options(command, arguments.registration);
   command.footer(R"(Use the pose only if it is "accepted". Examples:
@@ -82,9 +84,8 @@ void describe(CLI::App& command, InferArguments& arguments, Output output) {
                   "seconds, and a matrix file that maps it into the newest one's frame")
       ->type_name("FILE [AGE [POSE]]")
       ->excludes(cloud, coords);
-  command
-      .add_option("-o,--output", arguments.output,
-                  "A folder for NAME.coords.npy and NAME.features.npy, or NAME.npy if dense")
+  add_output_option(command, arguments.output,
+                    "A folder for NAME.coords.npy and NAME.features.npy, or NAME.npy if dense")
       ->required(output == Output::kRequired);
   add_message_options(command, arguments.infer, {"model"});
   add_step_commands(command, arguments.filter);
@@ -97,7 +98,8 @@ void describe(CLI::App& command, InferArguments& arguments, Output output) {
 void describe(CLI::App& command, FeaturesArguments& arguments, Output output) {
   command.description("Find FAST corners or ORB features in an image");
   command.add_option("IMAGE", arguments.image, "A PNG, JPEG or PGM file")->required();
-  command.add_option("-o,--output", arguments.output, "A CSV file of x,y,score,... rows")
+  add_result_option(command, "-o,--output", arguments.output, Content::kText,
+                    "A CSV file of x,y,score,... rows")
       ->required(output == Output::kRequired);
   command.add_option("--mask", arguments.mask, "A grey image that is 0 where nothing is wanted");
   add_message_options(command, arguments.detect);
@@ -110,7 +112,8 @@ void describe(CLI::App& command, MatchArguments& arguments, Output output) {
   command.description("Match the ORB features of two images");
   command.add_option("QUERY", arguments.query, "A PNG, JPEG or PGM file")->required();
   command.add_option("TRAIN", arguments.train, "The image to look for its features in")->required();
-  command.add_option("-o,--output", arguments.output, "A CSV file of x1,y1,x2,y2,distance rows")
+  add_result_option(command, "-o,--output", arguments.output, Content::kText,
+                    "A CSV file of x1,y1,x2,y2,distance rows")
       ->required(output == Output::kRequired);
   add_message_options(command, arguments.detect, {"detector", "no_suppression"});
   add_message_options(command, arguments.match);
@@ -151,28 +154,6 @@ void add_request_commands(CLI::App& parent, const GlobalOptions& options, Output
   add<InferArguments>(parent, "infer", options, output, handle);
   add<FeaturesArguments>(parent, "features", options, output, handle, "the keypoints");
   add<MatchArguments>(parent, "match", options, output, handle, "the best matches");
-}
-
-void add_writing_options(CLI::App& command, io::WriteOptions& writing) {
-  static const std::map<std::string, io::Encoding> kEncodings{
-      {"binary", io::Encoding::kBinary},
-      {"ascii", io::Encoding::kAscii},
-      {"compressed", io::Encoding::kCompressed}};
-  command
-      .add_option_function<std::string>(
-          "--encoding",
-          [&writing](const std::string& name) { writing.encoding = kEncodings.at(name); },
-          "Of a .pcd or .ply output; binary by default")
-      ->check(CLI::IsMember(kEncodings));
-  command.add_option("--fields", writing.fields, "The fields to keep; all by default")
-      ->type_name("x,y,z,...")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-}
-
-void add_format_option(CLI::App& command, std::string& format) {
-  command.add_option("--format", format, "Of the files in an output folder; pcd by default")
-      ->type_name("ENDING");
 }
 
 }  // namespace pointserve::cli

@@ -5,7 +5,6 @@
 #include "client/cli/input_file.hpp"
 #include "client/cli/output_file.hpp"
 #include "client/cli/request_parts.hpp"
-#include "client/cli/text_output.hpp"
 #include "common/io/cloud.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/error.hpp"
@@ -19,8 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Likewise, for a cloud that comes back to be written. Returns the VIEWPOINT of that output: the
-// file's own if the points stay in its frame.
+// As add_input, for a cloud that comes back to be written. Returns the VIEWPOINT of that output:
+// the file's own if the points stay in its frame.
 io::Viewpoint add_written_input(v1::Frame& frame, const GlobalOptions& options, const char* name,
                                 const fs::path& path, const fs::path& output,
                                 v1::CloudSource& source, bool stays) {
@@ -116,7 +115,6 @@ Request build_request(const SearchArguments& arguments, const GlobalOptions& opt
   if (!arguments.search.has_neighbors() && !arguments.search.has_radius()) {
     io::fail("search needs --neighbors N, --radius NUMBER or both");
   }
-  require_text_name(arguments.output);
   Request request;
   v1::SearchRequest& search = *request.frame.add_operations()->mutable_search() = arguments.search;
   add_input(request.frame, options, "cloud", arguments.cloud, *search.mutable_cloud());
@@ -164,18 +162,19 @@ Request build_request(const RegisterArguments& arguments, const GlobalOptions& o
   return request;
 }
 
-Report send(Request request, const client::Client& client) {
-  const int operations = request.frame.operations_size();
-
+TimedResult run_timed(const client::Client& client, v1::Frame frame) {
   const auto start = client::Clock::now();
-  const v1::FrameResult result = client.run(std::move(request.frame));
+  v1::FrameResult result = client.run(std::move(frame));
   const std::chrono::duration<double, std::milli> round_trip = client::Clock::now() - start;
-  if (result.results_size() != operations) io::fail("the server's reply lacks a result");
-  for (const v1::OperationResult& operation : result.results()) client::check(operation.outcome());
+  client::check(result);
+  return {std::move(result), round_trip.count()};
+}
 
+Report send(Request request, const client::Client& client) {
+  const auto [result, round_trip_ms] = run_timed(client, std::move(request.frame));
   Report report = request.finish(result);
   report.update(to_report(result.execution()));
-  report["timing"]["round_trip_ms"] = round_trip.count();
+  report["timing"]["round_trip_ms"] = round_trip_ms;
   return report;
 }
 

@@ -70,6 +70,14 @@ Request build_request(const SearchArguments& arguments, const GlobalOptions& opt
 Request build_request(const RegisterArguments& arguments, const GlobalOptions& options);
 Request build_request(const InferArguments& arguments, const GlobalOptions& options);
 
+struct TimedResult {
+  v1::FrameResult result;
+  double round_trip_ms;
+};
+
+// Throws unless every operation succeeds.
+TimedResult run_timed(const client::Client& client, v1::Frame frame);
+
 // Sends it once, and writes its outputs.
 Report send(Request request, const client::Client& client);
 // Likewise, to the server that the options name, and prints the report.

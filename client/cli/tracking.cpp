@@ -2,22 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-#include <future>
 #include <nlohmann/json.hpp>
 
+#include "client/cli/failed_files.hpp"
 #include "client/cli/input_file.hpp"
 #include "client/cli/output_file.hpp"
 #include "client/cli/pictures.hpp"
 #include "client/cli/progress_line.hpp"
-#include "client/cli/text_output.hpp"
+#include "client/cli/read_ahead.hpp"
 #include "client/lib/scoped_tracker.hpp"
 #include "common/io/cloud.hpp"
-#include "common/io/cloud_file.hpp"
 #include "common/io/error.hpp"
 #include "common/io/file.hpp"
 #include "common/io/matrix.hpp"
-#include "common/io/text.hpp"
 
 namespace pointserve::cli {
 namespace {
@@ -66,11 +63,11 @@ class Log {
     const v1::TrackingResponse& response = response_in(result);
     poses_ += io::serialize_kitti_pose(response.t_world_sensor());
     degenerate_ += response.state() == v1::TRACKING_STATE_DEGENERATE ? 1 : 0;
+    const Report details = to_report(response);
     if (response.state() >= v1::TRACKING_STATE_LOST) {
-      const Report details = to_report(response);
       failed_.push_back({{"frame", response.frame()}, {"file", file}, {"state", details["state"]}});
     }
-    last_pose_ = to_report(response)["T_world_sensor"];
+    last_pose_ = details.value("T_world_sensor", Report());
     execution_ = result.execution();
     times_["compute_ms"].push_back(execution_.timing().compute_ms());
     times_["server_ms"].push_back(execution_.timing().server_ms());
@@ -106,69 +103,31 @@ class Log {
 Log send_all(const client::Client& client, const v1::Tracker& tracker, const Sequence& sequence,
              const GlobalOptions& options, std::optional<TrajectoryPicture>& picture) {
   const size_t count = sequence.files.size();
-  const auto read = [&](size_t index) {
-    return std::async(std::launch::async,
-                      [&, index] { return frame_of(sequence, index, tracker, options); });
-  };
+  ReadAhead<v1::Frame> frames(count,
+                              [&](size_t i) { return frame_of(sequence, i, tracker, options); });
   Log log;
   const ProgressLine line(count, "frames");
-  std::future<v1::Frame> next = read(0);
   for (size_t i = 0; i < count; ++i) {
-    v1::Frame frame = next.get();
-    if (i + 1 < count) next = read(i + 1);
-    if (picture) picture->add_cloud(frame.inputs(0).cloud());
-    const auto start = client::Clock::now();
-    const v1::FrameResult result = client.run(std::move(frame));
-    const std::chrono::duration<double, std::milli> round_trip = client::Clock::now() - start;
-    io::naming(sequence.files[i], [&] { client::check(result); });
-    log.add(sequence.files[i], result, round_trip.count());
-    if (picture) picture->add_response(response_in(result));
+    try {
+      v1::Frame frame = frames.next();
+      if (picture) picture->add_cloud(frame.inputs(0).cloud());
+      const auto [result, round_trip_ms] = run_timed(client, std::move(frame));
+      log.add(sequence.files[i], result, round_trip_ms);
+      if (picture) picture->add_response(response_in(result));
+    } catch (const std::runtime_error&) {
+      throw FailedFiles({{sequence.files[i], std::current_exception()}});
+    }
     line.update(i + 1, log.failures() > 0 ? fmt::format(", {} failed", log.failures()) : "");
   }
   return log;
 }
 
-std::vector<std::string> frames_in(const std::filesystem::path& folder) {
-  std::map<std::string, std::vector<std::string>> by_ending;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    const bool hidden = entry.path().filename().string().starts_with('.');
-    if (!entry.is_regular_file() || hidden) continue;
-    by_ending[io::lower_case(entry.path().extension().string())].push_back(entry.path());
-  }
-  if (by_ending.empty()) io::fail("the folder {} has no files", folder.string());
-  if (by_ending.size() > 1) by_ending.erase(".txt");  // Data sets keep poses beside their frames.
-  const auto count = [](const auto& ending) { return ending.second.size(); };
-  std::vector<std::string> files = std::ranges::max_element(by_ending, {}, count)->second;
-  std::ranges::sort(files, [](const std::string& a, const std::string& b) {
-    return ::strverscmp(a.c_str(), b.c_str()) < 0;
-  });
-  return files;
-}
-
 }  // namespace
 
-std::vector<std::string> with_folders_opened(const std::vector<std::string>& paths) {
-  std::vector<std::string> files;
-  for (const std::string& path : paths) {
-    const auto more = std::filesystem::is_directory(path) ? frames_in(path) : std::vector{path};
-    files.insert(files.end(), more.begin(), more.end());
-  }
-  return files;
-}
-
 void follow(const Sequence& sequence, const GlobalOptions& options) {
-  // Whatever would stop a long run at its end is tried first.
-  for (const std::string& file : sequence.files) {
-    if (!std::filesystem::exists(file)) io::fail("there is no file {}", file);
-  }
-  if (!sequence.saved_map.empty()) io::require_writable_format(sequence.saved_map);
-  require_text_name(sequence.poses);
-  io::Staged(sequence.poses).write("");
+  require_files(sequence.files);
   std::optional<TrajectoryPicture> picture;
-  if (!sequence.plot.empty()) {
-    io::Staged(sequence.plot).write("");
-    picture.emplace(sequence.files.size());
-  }
+  if (!sequence.plot.empty()) picture.emplace(sequence.files.size());
 
   const Session session(options);
   session.client().status();  // connects, so that the first round trip is the frame's alone

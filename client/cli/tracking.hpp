@@ -14,9 +14,6 @@ struct Sequence {
   v1::Operation first;
 };
 
-// With each folder replaced by its files of the commonest ending, in the order of their numbers.
-std::vector<std::string> with_folders_opened(const std::vector<std::string>& paths);
-
 // Sends the files in turn, writes the outputs and prints the report.
 void follow(const Sequence& sequence, const GlobalOptions& options);
 

@@ -1,18 +1,15 @@
-#include "client/cli/tracking_commands.hpp"
-
-#include <CLI/CLI.hpp>
-
+#include "client/cli/commands.hpp"
+#include "client/cli/input_file.hpp"
 #include "client/cli/message_options.hpp"
-#include "client/cli/plot_command.hpp"
+#include "client/cli/options.hpp"
 #include "client/cli/tracking.hpp"
 
 namespace pointserve::cli {
 namespace {
 
 void add_poses_option(CLI::App& command, Sequence& sequence, Output output) {
-  command
-      .add_option("-o,--output", sequence.poses,
-                  "The poses, in KITTI's format: a line of twelve numbers for each file")
+  add_result_option(command, "-o,--output", sequence.poses, Content::kText,
+                    "The poses, in KITTI's format: a line of twelve numbers for each file")
       ->required(output == Output::kRequired);
 }
 
@@ -22,7 +19,9 @@ void describe_odometry(CLI::App& command, Sequence& sequence, Output output) {
   add_poses_option(command, sequence, output);
   add_message_options(command, *sequence.first.mutable_odometry()->mutable_start(), {"max_gap"});
   if (output == Output::kRequired) {
-    command.add_option("--save-map", sequence.saved_map, "The local map at the end, as a cloud")
+    add_result_option(command, "--save-map", sequence.saved_map, Content::kCloud,
+                      "The local map at the end, as a cloud")
+        ->type_name("FILE")
         ->excludes("--map");
   }
   command.footer(R"(Scans whose points have times are deskewed. Examples:

@@ -6,6 +6,18 @@
 #include "pointserve/v1/service.pb.h"
 
 namespace pointserve::client {
+namespace {
+
+v1::OperationResult run_alone(const Client& client, v1::Operation operation,
+                              const Attachments& attachments) {
+  v1::Frame frame;
+  *frame.add_operations() = std::move(operation);
+  v1::FrameResult result = client.run(std::move(frame), attachments);
+  check(result);
+  return std::move(*result.mutable_results(0));
+}
+
+}  // namespace
 
 Client::Client(std::string address, Options options)
     : channel_(std::make_shared<Channel>(std::move(address), std::move(options))) {}
@@ -77,19 +89,15 @@ v1::MatchFeaturesResponse Client::match_features(const v1::MatchFeaturesRequest&
 
 v1::TrackingResponse Client::odometry(v1::OdometryRequest request,
                                       const Attachments& attachments) const {
-  v1::Frame frame;
-  *frame.add_operations()->mutable_odometry() = std::move(request);
-  v1::FrameResult result = run(std::move(frame), attachments);
-  check(result);
-  return std::move(*result.mutable_results(0)->mutable_odometry());
+  v1::Operation operation;
+  *operation.mutable_odometry() = std::move(request);
+  return std::move(*run_alone(*this, std::move(operation), attachments).mutable_odometry());
 }
 
 v1::TrackingResponse Client::track(v1::TrackRequest request, const Attachments& attachments) const {
-  v1::Frame frame;
-  *frame.add_operations()->mutable_track() = std::move(request);
-  v1::FrameResult result = run(std::move(frame), attachments);
-  check(result);
-  return std::move(*result.mutable_results(0)->mutable_track());
+  v1::Operation operation;
+  *operation.mutable_track() = std::move(request);
+  return std::move(*run_alone(*this, std::move(operation), attachments).mutable_track());
 }
 
 void Client::release_tracker(const v1::Tracker& tracker) const {

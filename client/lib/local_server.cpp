@@ -24,9 +24,13 @@ std::string read_line(const FileDescriptor& pipe) {
   return {};
 }
 
-std::string last_line(std::string text) {
-  text.erase(text.find_last_not_of('\n') + 1);
-  return text.substr(text.rfind('\n') + 1);
+// The log's last line, without its time and level.
+std::string last_message(std::string log) {
+  constexpr std::string_view kLevel = "[error] ";
+  log.erase(log.find_last_not_of('\n') + 1);
+  log.erase(0, log.rfind('\n') + 1);
+  const size_t level = log.find(kLevel);
+  return level == std::string::npos ? log : log.substr(level + kLevel.size());
 }
 
 }  // namespace
@@ -48,7 +52,7 @@ LocalServer::LocalServer(const LocalServerOptions& options)
   if (!ready.contains("listen")) {
     const int status = stop();
     throw Error(Code::kUnavailable, fmt::format("the server did not start (exit status {}): {}",
-                                                status, last_line(log())));
+                                                status, last_message(log())));
   }
   address_ = ready.at("listen").at(0);
   if (options.metrics != "off") metrics_address_ = ready.at("metrics");

@@ -1,26 +1,26 @@
 #include "client/lib/parts.hpp"
 
+#include <algorithm>
 #include <vector>
 
 namespace pointserve::client {
 
-void for_each_part(google::protobuf::Message& message, const google::protobuf::Descriptor* type,
-                   const std::function<void(google::protobuf::Message&)>& visit) {
-  if (message.GetDescriptor() == type) return visit(message);
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
 
-  const google::protobuf::Reflection& access = *message.GetReflection();
-  std::vector<const google::protobuf::FieldDescriptor*> fields;
-  access.ListFields(message, &fields);
-  for (const auto* field : fields) {
-    if (field->message_type() == nullptr) continue;
-    if (!field->is_repeated()) {
-      for_each_part(*access.MutableMessage(&message, field), type, visit);
-      continue;
+bool any_part(const Message& message, const std::function<bool(const Message&)>& test) {
+  if (test(message)) return true;
+  const auto& reflection = *message.GetReflection();
+  std::vector<const FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  return std::ranges::any_of(fields, [&](const FieldDescriptor* field) {
+    if (field->message_type() == nullptr) return false;
+    if (!field->is_repeated()) return any_part(reflection.GetMessage(message, field), test);
+    for (int i = 0; i < reflection.FieldSize(message, field); ++i) {
+      if (any_part(reflection.GetRepeatedMessage(message, field, i), test)) return true;
     }
-    for (int i = 0; i < access.FieldSize(message, field); ++i) {
-      for_each_part(*access.MutableRepeatedMessage(&message, field, i), type, visit);
-    }
-  }
+    return false;
+  });
 }
 
 }  // namespace pointserve::client

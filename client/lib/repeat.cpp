@@ -1,34 +1,16 @@
 #include "client/lib/repeat.hpp"
 
-#include <algorithm>
-
+#include "client/lib/parts.hpp"
 #include "pointserve/v1/service.pb.h"
 
 namespace pointserve::client {
 namespace {
 
-using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
 template <class... Types>
 bool is(const Message& message) {
   return ((message.GetDescriptor() == Types::descriptor()) || ...);
-}
-
-// Whether `test` holds for the message, or for any that is set within it.
-bool any_part(const Message& message, bool (*test)(const Message&)) {
-  if (test(message)) return true;
-  const auto& reflection = *message.GetReflection();
-  std::vector<const FieldDescriptor*> fields;
-  reflection.ListFields(message, &fields);
-  return std::ranges::any_of(fields, [&](const FieldDescriptor* field) {
-    if (field->message_type() == nullptr) return false;
-    if (!field->is_repeated()) return any_part(reflection.GetMessage(message, field), test);
-    for (int i = 0; i < reflection.FieldSize(message, field); ++i) {
-      if (any_part(reflection.GetRepeatedMessage(message, field, i), test)) return true;
-    }
-    return false;
-  });
 }
 
 bool changes_state(const Message& part) {

@@ -1,12 +1,10 @@
-#include "client/cli/bench/command.hpp"
-
-#include <CLI/CLI.hpp>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "client/cli/bench/summary.hpp"
+#include "client/cli/commands.hpp"
+#include "client/cli/options.hpp"
 #include "client/cli/progress_line.hpp"
-#include "client/cli/tracking_commands.hpp"
 #include "client/lib/parts.hpp"
 #include "common/io/error.hpp"
 
@@ -96,14 +94,6 @@ void add_commands(CLI::App& parent, const GlobalOptions& global, const RequestHa
   parent.require_subcommand(1, 2);
 }
 
-template <class Enum>
-CLI::Option* add_choice(CLI::App& command, const char* flag, Enum& value,
-                        const std::map<std::string, Enum>& choices, const char* help) {
-  const auto choose = [&value, choices](const std::string& name) { value = choices.at(name); };
-  return command.add_option_function<std::string>(flag, choose, help)
-      ->check(CLI::IsMember(choices));
-}
-
 }  // namespace
 
 void add_bench_command(CLI::App& parent, const GlobalOptions& options) {
@@ -124,6 +114,7 @@ void add_bench_command(CLI::App& parent, const GlobalOptions& options) {
           .add_option("--rate", load.rate,
                       "Requests a second from each client, timed from when each was due; by "
                       "default each follows the last reply")
+          ->check(finite_number)
           ->check(CLI::Range(kMinRate, kMaxRate));
   add_choice(
       command, "--phases", load.phases,

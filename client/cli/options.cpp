@@ -1,0 +1,113 @@
+#include "client/cli/options.hpp"
+
+#include <array>
+#include <cmath>
+#include <filesystem>
+
+#include "common/io/cloud_file.hpp"
+#include "common/io/file.hpp"
+#include "common/io/text.hpp"
+
+namespace pointserve::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string names_a_file(const std::string& given) {
+  if (given == "-") return "standard output takes only the report; name a file";
+  return given.empty() ? "the name is empty" : "";
+}
+
+void require_ending(const std::string& file, Content content) {
+  // As when `-o scans/*.pcd` takes the first scan for the output.
+  constexpr std::array kNotForText{".asc", ".bin",  ".cdr", ".jpeg", ".jpg",   ".las",
+                                   ".laz", ".npy",  ".pcd", ".pgm",  ".ply",   ".png",
+                                   ".pts", ".ros1", ".xyz", ".xyzn", ".xyzrgb"};
+  const std::string ending = io::lower_case(fs::path(file).extension().string());
+  const auto require = [&](bool suits, const char* rule) {
+    if (!suits) io::fail("cannot write {}: {}", file, rule);
+  };
+  switch (content) {
+    case Content::kText:
+      return require(std::ranges::count(kNotForText, ending) == 0,
+                     "this command's output is text, so name a .csv or .txt file after -o");
+    case Content::kArray:
+      return require(ending == ".npy", "an array's name must end in .npy");
+    case Content::kPicture:
+      return require(ending == ".png", "a picture's name must end in .png");
+    case Content::kCloud:
+      return io::require_writable_format(file);
+  }
+}
+
+void require_apart(const CLI::App& command, const std::string& file) {
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& input : option->results()) {
+      std::error_code missing;
+      if (option->get_positional() && fs::equivalent(input, file, missing)) {
+        io::fail("{} would replace the input {}; give it another name", file, input);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+CLI::Option* add_output_option(CLI::App& command, std::string& output, const std::string& help) {
+  return command.add_option("-o,--output", output, help)->check(names_a_file);
+}
+
+void add_writing_options(CLI::App& command, io::WriteOptions& writing) {
+  using enum io::Encoding;
+  add_choice(command, "--encoding", writing.encoding,
+             {{"binary", kBinary}, {"ascii", kAscii}, {"compressed", kCompressed}},
+             "Of a .pcd or .ply output; binary by default");
+  command.add_option("--fields", writing.fields, "The fields to keep; all by default")
+      ->type_name("x,y,z,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void add_format_option(CLI::App& command, std::string& format) {
+  command.add_option("--format", format, "Of the files in an output folder; pcd by default")
+      ->type_name("ENDING");
+}
+
+CLI::Option* add_result_option(CLI::App& command, const char* name, std::string& file,
+                               Content content, const std::string& help) {
+  const auto set = [&command, &file, content](const std::string& given) {
+    require_ending(given, content);
+    require_apart(command, given);
+    io::require_writable(given);
+    file = given;
+  };
+  return command.add_option_function<std::string>(name, set, help)->check(names_a_file);
+}
+
+void add_plot_option(CLI::App& command, std::string& file, const std::string& what) {
+  add_result_option(command, "--plot", file, Content::kPicture, "A picture of " + what)
+      ->type_name("FILE.png");
+}
+
+std::string finite_number(const std::string& text) {
+  const bool finite = std::isfinite(io::parse_double(text).value_or(NAN));
+  return finite ? "" : io::quote(text) + " is not a finite number";
+}
+
+v1::Vector3 parse_vector(const std::string& option, const std::string& text) {
+  std::vector<double> values;
+  std::istringstream parts(text);
+  for (std::string part; std::getline(parts, part, ',');) {
+    values.push_back(io::parse_double(part).value_or(NAN));
+  }
+  if (values.size() != 3 || std::ranges::any_of(values, [](double v) { return std::isnan(v); })) {
+    throw CLI::ValidationError(option, io::quote(text) + " is not three numbers, as in 1,-2,0.5");
+  }
+  v1::Vector3 vector;
+  vector.set_x(values[0]);
+  vector.set_y(values[1]);
+  vector.set_z(values[2]);
+  return vector;
+}
+
+}  // namespace pointserve::cli
