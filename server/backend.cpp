@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/wire/protocol.hpp"
 #include "gpu/runtime/error.hpp"
 #include "pointserve/v1/status.pb.h"
 #include "server/core/text.hpp"
@@ -171,7 +172,7 @@ Error Backend::on_exception() {
                 fmt::format("the device failed, so the server must stop: {}", failure.what()));
     if (!device_failed_.exchange(true)) log::error(error.what());
     scheduler.close(error);
-    return error;
+    return {error.code(), std::string(wire::kRanAtFailure) + error.what()};
   }
 }
 

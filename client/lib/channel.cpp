@@ -12,6 +12,7 @@
 
 #include "client/lib/repeat.hpp"
 #include "common/access/address.hpp"
+#include "common/wire/protocol.hpp"
 
 namespace pointserve::client {
 namespace {
@@ -48,6 +49,8 @@ Clock::duration jittered(Clock::duration pause) {
 
 // A server that goes away mid-call has many codes, by the moment and by the proxy between.
 bool server_left(const Error& error) {
+  // This one may have been stopped by the request, which would then stop the next replica too.
+  if (std::strstr(error.what(), wire::kRanAtFailure) != nullptr) return false;
   const Code code = error.code();
   return code == Code::kUnavailable || code == Code::kCancelled || code == Code::kUnknown ||
          (code == Code::kInternal && std::strstr(error.what(), "RST_STREAM") != nullptr);

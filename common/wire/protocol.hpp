@@ -7,6 +7,8 @@ namespace pointserve::wire {
 inline constexpr char kClientHeader[] = "pointserve-client";
 // A trailer of Status; see local.proto.
 inline constexpr char kPassTrailer[] = "pointserve-pass-bin";
+// Starts the UNAVAILABLE of a request that may have made the device fail, and so is not repeated.
+inline constexpr char kRanAtFailure[] = "while this request ran, ";
 
 // A peer that has lost power sends no reset. So each end pings after this long in silence, and
 // hangs up if the answer takes as long again. Clients ping only during a call.

@@ -21,6 +21,7 @@ from .errors import Error
 
 _FIRST_PAUSE = 0.005
 _LONGEST_PAUSE = 0.5
+_RAN_AT_FAILURE = "while this request ran, "
 _client_numbers = itertools.count(1)
 
 
@@ -86,7 +87,7 @@ class Channel:
                 # A refused call has done nothing, and the file may hold a newer token by now.
                 may_renew = False
                 continue
-            if error.code != StatusCode.UNAVAILABLE:
+            if not is_worth_repeating(error):
                 self._found = True
                 raise error
 
@@ -152,7 +153,7 @@ class Channel:
         code, message = error.code(), error.details() or ""
         if code == StatusCode.UNAUTHENTICATED or _found_no_server(code, message):
             link.stale = True
-        if _server_left(code, message) and not self._closed:
+        if _server_left(code, message) and not self._closed and _RAN_AT_FAILURE not in message:
             question = "running, and without TLS"
             if self._access.uses_tls:
                 question = "running with TLS, and does each end trust the other's certificate"
@@ -166,6 +167,11 @@ class Channel:
 def _parse(method: str, request: bytes) -> Message:
     kind: type[Message] = getattr(v1, SERVICE.methods_by_name[method].input_type.name)
     return _wire.parse(kind, request)[0]
+
+
+def is_worth_repeating(error: Error) -> bool:
+    """Not if the request may have stopped its server, as it would then stop the next one too."""
+    return error.code == StatusCode.UNAVAILABLE and _RAN_AT_FAILURE not in error.message
 
 
 def _server_left(code: StatusCode, message: str) -> bool:

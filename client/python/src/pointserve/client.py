@@ -13,7 +13,7 @@ from grpc import StatusCode
 
 from . import _wire, v1
 from ._calls import Calls
-from ._channel import Channel
+from ._channel import Channel, is_worth_repeating
 from ._closing import Closing
 from ._link import SERVICE, Access
 from ._local_calls import LocalCalls
@@ -166,7 +166,7 @@ class Client(Calls, Closing):
 
     def _raise_unless_repeatable(self, error: Error, frame: Request) -> None:
         """A frame that shared memory lost goes on over gRPC, unless it needs that server."""
-        if error.code != StatusCode.UNAVAILABLE or not self._retries or frame.leases:
+        if not is_worth_repeating(error) or not self._retries or frame.leases:
             raise error
         if not is_safe_to_repeat(v1.Frame.FromString(b"".join(frame.inline))):
             raise error

@@ -5,7 +5,7 @@ import signal
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import grpc
 import numpy as np
@@ -22,8 +22,8 @@ ABOVE_WORDS = ["pass-through", "--field=z", "--min=0"]
 class Proxy(grpc.GenericRpcHandler):
     """Passes unary calls on and counts them. It loses the replies of the first few frames."""
 
-    def __init__(self, channel, losses):
-        self.channel, self.losses, self.calls = channel, losses, Counter()
+    def __init__(self, channel, losses, reason):
+        self.channel, self.losses, self.reason, self.calls = channel, losses, reason, Counter()
 
     def service(self, details):
         def forward(request, context):
@@ -31,16 +31,16 @@ class Proxy(grpc.GenericRpcHandler):
             self.calls[method] += 1
             reply = self.channel.unary_unary(details.method)(request)
             if method == "Run" and self.calls[method] <= self.losses:
-                context.abort(StatusCode.UNAVAILABLE, "the reply was lost")
+                context.abort(StatusCode.UNAVAILABLE, self.reason)
             return reply
 
         return grpc.unary_unary_rpc_method_handler(forward)
 
 
 @contextmanager
-def losing(server, losses):
+def losing(server, losses, reason="the reply was lost"):
     with grpc.insecure_channel(server.address, LARGE) as channel, ThreadPoolExecutor(2) as pool:
-        proxy = Proxy(channel, losses)
+        proxy = Proxy(channel, losses, reason)
         front = grpc.server(pool, [proxy], options=LARGE)
         proxy.address = f"127.0.0.1:{front.add_insecure_port('127.0.0.1:0')}"
         front.start()
@@ -81,6 +81,18 @@ def test_retries_end(serve, command, scan):
     with losing(server, 1000) as proxy:
         assert "reply was lost" in command(proxy.address, Access(), "register", scan, scan).stderr
         assert proxy.calls["Run"] <= 20
+
+
+@pytest.mark.parametrize(("when", "calls"), [("", 2), ("while this request ran, ", 1)])
+def test_a_frame_that_may_have_stopped_a_device_is_not_repeated(serve, command, scan, when, calls):
+    server, reason = serve(), f"{when}the device failed, so the server must stop"
+    with losing(server, 1, reason) as proxy, Client(proxy.address, shared_memory=False) as client:
+        with pytest.raises(Error, match=f"^{reason}$") if when else nullcontext():
+            client.run(Frame())
+        assert proxy.calls["Run"] == calls
+    with losing(server, 1, reason) as proxy:
+        result = command(proxy.address, Access(), "register", scan, scan)
+        assert (reason in result.stderr) == bool(when) and proxy.calls["Run"] == calls
 
 
 def test_a_tracker_is_never_stepped_twice(serve, command, room, scan, tmp_path):
