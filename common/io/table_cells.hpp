@@ -10,6 +10,8 @@
 namespace pointserve::io {
 
 inline constexpr size_t kMaxTableColumns = 512;
+// Where two fit a line equally well, the earlier is taken.
+inline constexpr std::string_view kSeparators = ";\t|, ";
 
 using Cells = std::vector<std::string_view>;
 

@@ -76,6 +76,14 @@ Cells header_cells(std::string_view line, char separator) {
   return cells.size() > 3 && std::ranges::any_of(cells, ends_name) ? Cells{} : cells;
 }
 
+// Unlike a title's row in a spreadsheet, or a point that was commented out.
+bool are_words(Cells cells, char separator) {
+  std::erase(cells, "");
+  CellParser parser({separator});
+  return cells.size() >= kAxes.size() &&
+         std::ranges::none_of(cells, [&](std::string_view cell) { return parser.is_number(cell); });
+}
+
 // Rather a column's name than a word of a title.
 bool is_telling(std::string_view cell) {
   static const Words kOthers{"id",        "e",   "n",   "h",        "easting",  "northing",
@@ -118,15 +126,18 @@ Names parse_table_header(std::string_view line, char separator) {
   return names;
 }
 
-bool leaves_axes_in_doubt(std::string_view line, char separator, size_t width) {
-  const Cells cells = header_cells(line, separator);
-  if (width == 0 || cells.size() != width) return false;
-  // A title or a remark may happen to have as many words or clauses as there are columns.
-  const bool may_be_prose =
-      separator == ' ' ||
-      (is_comment(line) && without_comment_mark(line).find(' ') != std::string_view::npos);
-  if (may_be_prose && std::ranges::count_if(cells, is_telling) < (width <= 4 ? 2 : 3)) return false;
-  return width > kAxes.size() || contradicts_usual_order(cells);
+bool leaves_axes_in_doubt(std::string_view line, char rows_separator, size_t width) {
+  const bool has_blank = without_comment_mark(line).find(' ') != std::string_view::npos;
+  return std::ranges::any_of(kSeparators, [&](char separator) {
+    const Cells cells = header_cells(line, separator);
+    if (cells.size() != width || !are_words(cells, separator)) return false;
+    // A title or a remark may happen to have as many words or clauses as there are columns.
+    const bool may_be_prose =
+        has_blank && (separator == ' ' || separator != rows_separator || is_comment(line));
+    if (may_be_prose && std::ranges::count_if(cells, is_telling) < (width <= 4 ? 2 : 3))
+      return false;
+    return width > kAxes.size() || contradicts_usual_order(cells);
+  });
 }
 
 }  // namespace pointserve::io

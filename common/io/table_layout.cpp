@@ -10,8 +10,6 @@
 namespace pointserve::io {
 namespace {
 
-// Where two fit a line equally well, the earlier is taken.
-constexpr std::string_view kSeparators = ";\t|, ";
 constexpr size_t kSampledRows = 50;
 constexpr size_t kSampledLines = 2000;
 
@@ -127,19 +125,14 @@ Names names_from_pandas(const Shape& first, std::span<const Line> others) {
   return names;
 }
 
-bool doubts_axes(std::string_view line, size_t width) {
-  return std::ranges::any_of(
-      kSeparators, [&](char separator) { return leaves_axes_in_doubt(line, separator, width); });
-}
-
 // Returns the lines from the first row on.
 std::span<const Line> find_rows(std::span<const Line> lines, TableLayout& layout) {
   for (; !lines.empty(); lines = lines.subspan(1)) {
     const Line& line = lines.front();
-    if (is_comment(line.text)) {
-      if (doubts_axes(line.text, layout.width)) layout.doubtful_header = line.text;
-      continue;
+    if (leaves_axes_in_doubt(line.text, layout.dialect.separator, layout.width)) {
+      layout.doubtful_header = line.text;
     }
+    if (is_comment(line.text)) continue;
     const Shape shape = shape_of(line.text, layout.dialect.separator);
     if (is_count(shape.cells)) {
       TextReader here = line.before;
@@ -155,9 +148,7 @@ std::span<const Line> find_rows(std::span<const Line> lines, TableLayout& layout
     if (!from_pandas && (stray || is_row(shape, layout.width))) break;
     const bool word_for_column = !named && shape.words >= 3 && shape.cells.size() == layout.width;
     if (from_pandas || word_for_column) layout.header_line = line.text;
-    if ((word_for_column && layout.width > 3) || doubts_axes(line.text, layout.width)) {
-      layout.doubtful_header = line.text;
-    }
+    if (word_for_column && layout.width > 3) layout.doubtful_header = line.text;
   }
   return lines;
 }

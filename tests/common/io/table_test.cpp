@@ -136,7 +136,7 @@ TEST(Table, AHeaderThatLeavesAnAxisInDoubtIsRefusedEvenAsAComment) {
   for (const char* text :
        {"Y;X;H\n1;2;3", "N,E,Z\n1,2,3", "id,x,y\n1,2,3", "x y intensity\n1 2 3", "y x h\n1 2 3",
         "Northing,Easting,RL\n1,2,3", "Northing Easting RL\n1 2 3", "y, x, h\n1 2 3",
-        "Y (m) X (m) H (m)\n1 2 3", "Y,X,H\nm,m,m\n1,2,3", "id e n h\n1 2 3 4",
+        "y,x,h\n1 2 3", "Y (m) X (m) H (m)\n1 2 3", "Y,X,H\nm,m,m\n1,2,3", "id e n h\n1 2 3 4",
         "a,b,c,d\n1,2,3,4"}) {
     for (const std::string mark : {"", "# ", "#", "//", "% "}) {
       EXPECT_ERROR(parse_table(mark + text), "does not tell which columns");
@@ -147,7 +147,9 @@ TEST(Table, AHeaderThatLeavesAnAxisInDoubtIsRefusedEvenAsAComment) {
 
 TEST(Table, ProseIsNoHeaderEvenWithAWordForEachColumn) {
   for (const char* text :
-       {"# z is up\n1 2 3", "# x y h\n1 2 3", "# exported from my scanner\n1 2 3 4",
+       {"# z is up\n1 2 3", "North wall, by day, thinned\n1 2 3", "Report,,,\n,,,\n1,2,3,4",
+        "#5,6,7,8\n1,2,3,4", "#P,5,6,7,a,b\nQ,1,2,3,c,d", "# x y h\n1 2 3",
+        "# exported from my scanner\n1 2 3 4",
         "# North wall, second floor, by day, thinned\n1,2,3,4", "# x and y in metres\n1 2 3 4 5",
         "# x forward, y left, z up\n1 2 3 4 5 6"}) {
     const v1::PointCloud cloud = parse_table(text).cloud;
