@@ -5,7 +5,8 @@
 namespace pointserve {
 
 void keep_freed_memory() {
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // The most that glibc accepts.
+  // A thread's heap holds 64 MiB, so outside the main thread glibc still maps what is larger.
+  mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
