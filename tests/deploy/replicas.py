@@ -1,6 +1,8 @@
 """Three real servers behind the shipped HAProxy configuration, and clients to load them."""
 
+import grp
 import os
+import pwd
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -82,8 +84,12 @@ def haproxy_for(replicas, **variables):
     for number, replica in enumerate(replicas):
         variables[f"POINTSERVE_GPU{number}"] = replica.address
         variables[f"POINTSERVE_GPU{number}_HEALTH"] = str(replica.health_port)
-    with running("haproxy", "-f", DEPLOY / "haproxy/haproxy.cfg", env=variables):
-        wait_for(lambda: is_listening(port))
+    if os.getuid() != 0:
+        variables["POINTSERVE_PROXY_USER"] = pwd.getpwuid(os.getuid()).pw_name
+        variables["POINTSERVE_PROXY_GROUP"] = grp.getgrgid(os.getgid()).gr_name
+    with running("haproxy", "-f", DEPLOY / "haproxy/haproxy.cfg", env=variables) as haproxy:
+        status = Path(f"/proc/{haproxy.pid}/status")
+        wait_for(lambda: is_listening(port) and "Uid:\t0\t" not in status.read_text())
         yield variables["POINTSERVE_BIND"]
 
 
