@@ -14,8 +14,8 @@ add_library(pointserve_server_core
 target_link_libraries(pointserve_server_core PUBLIC pointserve_engine fmt::fmt Threads::Threads)
 
 add_library(pointserve_server
-  access/flags.cpp
   access/gate.cpp
+  access/rereader.cpp
   access/review.cpp
   access/tls_files.cpp
   access/tokens.cpp
@@ -44,8 +44,10 @@ add_library(pointserve_server
   maps/maps.cpp
   memory_budget.cpp
   metrics.cpp
+  metrics_server.cpp
   models/model_folder.cpp
   models/models.cpp
+  numbers.cpp
   operations/detection.cpp
   operations/filter.cpp
   operations/inference.cpp
@@ -56,6 +58,7 @@ add_library(pointserve_server
   operations/search.cpp
   operations/steps.cpp
   operations/tracking.cpp
+  plain_call.cpp
   rpc/call.cpp
   rpc/credentials.cpp
   rpc/health_server.cpp
@@ -70,7 +73,8 @@ add_library(pointserve_server
   tracking/trackers.cpp
   warm/configured.cpp
   warm/samples.cpp
-  warm_up.cpp)
+  warm/usual.cpp
+  warm/warm_up.cpp)
 set_source_files_properties(backend.cpp flags.cpp PROPERTIES
                             COMPILE_DEFINITIONS POINTSERVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pointserve_server

@@ -94,6 +94,17 @@ void describe_clients(const Quota& residents, const Quota& leases, v1::StatusRes
   }
 }
 
+// Any other error is its client's to mend. A stranger must not be able to crowd out our own faults.
+void log_for_operator(const Error& error) {
+  static log::Throttle faults;
+  static log::Throttle refusals;
+  if (error.code() == Code::kInternal) faults.write(log::Level::kError, error.what());
+  if (error.code() == Code::kUnauthenticated || error.code() == Code::kPermissionDenied) {
+    refusals.write(log::Level::kWarning, "access was refused",
+                   {{"code", code_label(error.code())}, {"error", error.what()}});
+  }
+}
+
 }  // namespace
 
 Backend::Backend(Config settings)
@@ -165,7 +176,7 @@ void Backend::tidy() {
 Error Backend::on_exception() {
   try {
     Error error = current_error();
-    if (error.code() == Code::kInternal) log::error(error.what());
+    log_for_operator(error);
     return error;
   } catch (const gpu::DeviceFailure& failure) {
     Error error(Code::kUnavailable,

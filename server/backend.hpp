@@ -14,6 +14,10 @@
 #include "server/slow_requests.hpp"
 #include "server/tracking/trackers.hpp"
 
+namespace pointserve::v1 {
+class StatusResponse;
+}
+
 namespace pointserve::server {
 
 // The device and all that the transports share. Thread-safe. It must outlive them.
@@ -27,8 +31,8 @@ class Backend {
   // several times a second.
   void tidy();
 
-  // The exception being handled, as its client should see it. If the device has failed, every
-  // request from now on is refused too.
+  // The exception being handled, as its client should see it. The server's own faults and refused
+  // credentials are logged. If the device has failed, every request from now on is refused too.
   Error on_exception();
   bool device_failed() const { return device_failed_; }
 

@@ -1,15 +1,19 @@
 #include "server/flags.hpp"
 
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cctype>
-#include <cmath>
+#include <charconv>
 #include <map>
 
+#include "common/access/address.hpp"
 #include "common/wire/codec.hpp"
-#include "server/access/flags.hpp"
 #include "server/config_file/config_file.hpp"
+#include "server/core/error.hpp"
 #include "server/log.hpp"
+#include "server/numbers.hpp"
 
 namespace pointserve::server {
 namespace {
@@ -17,11 +21,6 @@ namespace {
 // Far above any machine, and far below where sums and products would overflow.
 constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 48;
 constexpr std::uint64_t kMaxCount = 1'000'000;
-
-std::string show_size(std::uint64_t bytes) {
-  return bytes % kGibibyte == 0 ? std::to_string(bytes / kGibibyte) + "GiB"
-                                : std::to_string(bytes / kMebibyte) + "MiB";
-}
 
 std::string check_device(const std::string& device) {
   const std::string ordinal = device.starts_with("cuda:") ? device.substr(5) : "";
@@ -32,6 +31,34 @@ std::string check_device(const std::string& device) {
   return valid ? "" : "it must be auto, cpu, cuda or cuda:N";
 }
 
+// An unset variable in a script must not turn a check off.
+std::string check_given(const std::string& value) {
+  return value.empty() ? "it is empty; give it a value, or leave it out" : "";
+}
+
+// gRPC would take port 443 for none, and wrap one that is too large around.
+std::string check_port(const std::string& address) {
+  if (address == "off" || access::hosts_of(address).empty()) return "";
+  const std::string_view text = std::string_view(address).substr(address.rfind(':') + 1);
+  std::uint16_t port = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), port);
+  const bool valid = error == std::errc() && end == text.data() + text.size();
+  return valid ? "" : "it must be HOST:PORT, with a port from 0 to 65535";
+}
+
+// `read` takes the flag's text, and throws if that is wrong.
+CLI::Option* add_number(CLI::App& app, const char* flag, const char* help,
+                        const std::function<void(std::string_view)>& read) {
+  const auto apply = [flag, read](const std::string& text) {
+    try {
+      read(text);
+    } catch (const Error& error) {
+      throw CLI::ValidationError(flag, error.what());
+    }
+  };
+  return app.add_option_function<std::string>(flag, apply, help);
+}
+
 // Adds the flags of limits under one heading of the help.
 class Section {
  public:
@@ -39,24 +66,26 @@ class Section {
 
   Section& count(Limit& limit, const char* help, std::uint64_t lowest = 0,
                  std::uint64_t highest = kMaxCount) {
-    add(limit, help, lowest, highest).type_name("N")->default_str(std::to_string(limit.value));
+    add(limit, help, [=](std::string_view text) { return read_count(text, lowest, highest); })
+        ->type_name("N")
+        ->default_str(std::to_string(limit.value));
     return *this;
   }
 
   Section& size(Limit& limit, const char* help, std::uint64_t highest = kMaxBytes) {
-    add(limit, help, 0, highest)
-        .transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+    add(limit, help, [=](std::string_view text) { return read_size(text, highest); })
         ->type_name("SIZE")
         ->default_str(show_size(limit.value));
     return *this;
   }
 
  private:
-  CLI::Option& add(Limit& limit, const char* help, std::uint64_t lowest, std::uint64_t highest) {
-    return *app_.add_option(limit.flag, limit.value, help)
-                ->group(title_)
-                ->each([&limit](const std::string&) { limit.is_default = false; })
-                ->check(CLI::Range(lowest, highest).description(""));
+  CLI::Option* add(Limit& limit, const char* help, auto read) {
+    const auto set = [&limit, read](std::string_view text) {
+      limit.value = read(text);
+      limit.is_default = false;
+    };
+    return add_number(app_, limit.flag, help, set)->group(title_);
   }
 
   CLI::App& app_;
@@ -65,14 +94,12 @@ class Section {
 
 CLI::Option* add_seconds(CLI::App& app, const char* flag, Seconds& time, const char* help,
                          double lowest, double highest) {
-  const auto set = [flag, &time](double seconds) {
-    if (std::isnan(seconds)) throw CLI::ValidationError(flag, "it must be a number");
-    time = Seconds(seconds);
+  const auto set = [=, &time](std::string_view text) {
+    time = Seconds(read_number(text, lowest, highest));
   };
-  return app.add_option_function<double>(flag, set, help)
+  return add_number(app, flag, help, set)
       ->type_name("SECONDS")
-      ->check(CLI::Range(lowest, highest).description(""))
-      ->default_str(std::to_string(static_cast<int>(time.count())));
+      ->default_str(fmt::format("{}", time.count()));
 }
 
 // Adds a flag that takes one of several words, and passes what the word stands for to `apply`.
@@ -121,6 +148,7 @@ void add_config_file(CLI::App& app, Config& config) {
 void add_addresses(CLI::App& app, Config& config) {
   app.add_option("--listen", config.listen, "Where to serve gRPC; may be repeated")
       ->type_name("HOST:PORT|unix:PATH")
+      ->check(check_port)
       ->default_str(config.listen.front());
   app.add_option("--metrics", config.metrics, "Where to serve Prometheus metrics")
       ->type_name("HOST:PORT|off")
@@ -135,10 +163,35 @@ void add_addresses(CLI::App& app, Config& config) {
   app.add_option("--models", config.models, "A folder of model folders, or one model folder")
       ->type_name("DIR");
   app.add_option("--maps", config.maps, "A folder of clouds to localise in")->type_name("DIR");
-  app.add_option("--map-leaf", config.map_leaf, "The voxel size at which maps are downsampled")
+  add_number(app, "--map-leaf", "The voxel size at which maps are downsampled",
+             [&config](std::string_view text) { config.map_leaf = read_number(text, 1e-6, 1e6); })
       ->type_name("LENGTH")
-      ->check(CLI::Range(1e-6, 1e6).description(""))
-      ->capture_default_str();
+      ->default_str(fmt::format("{}", config.map_leaf));
+}
+
+void add_access(CLI::App& app, AccessConfig& access) {
+  constexpr char kGroup[] = "Access";
+  const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
+    app.add_option(flag, value, help)->type_name(type)->check(check_given)->group(kGroup);
+  };
+  add("--tls-cert", access.tls_cert, "FILE", "Serve TLS with this certificate chain, in PEM");
+  add("--tls-key", access.tls_key, "FILE", "Its private key");
+  add("--tls-client-ca", access.tls_client_ca, "FILE",
+      "Require of each client a certificate from these authorities");
+  add("--token-file", access.token_file, "FILE", "Require of each call a token; one a line");
+  add("--admin-token-file", access.admin_token_file, "FILE",
+      "Tokens that may also load and unload, and see other clients");
+  add("--admin-client", access.admin_clients, "NAME",
+      "A certificate's name that may do the same; may be repeated");
+  app.add_option_function<std::string>(
+         "--health",
+         [&access](const std::string& address) { access.health = address == "off" ? "" : address; },
+         "Serve gRPC's health checks alone, to anyone, here")
+      ->type_name("HOST:PORT|off")
+      ->check(check_port)
+      ->group(kGroup);
+  app.add_flag("--insecure", access.insecure, "Listen beyond loopback without TLS or credentials")
+      ->group(kGroup);
 }
 
 void add_limits(CLI::App& app, Config& config) {
@@ -181,9 +234,9 @@ std::optional<Config> parse_flags(int argc, const char* const* argv) {
   CLI::App app("Serves point-cloud filters, registration and sparse networks from a GPU.",
                "pointserve-server");
   app.set_version_flag("--version", POINTSERVE_VERSION);
-  app.footer("A SIZE is in bytes, or has a unit: 512MiB, 2GiB.");
+  app.footer("A SIZE is in bytes, or has a unit: 512MiB, 1.5GiB.");
   add_addresses(app, config);
-  add_access_flags(app, config.access);
+  add_access(app, config.access);
   add_operation(app, config);
   add_limits(app, config);
   add_config_file(app, config);

@@ -6,23 +6,23 @@
 #include <nlohmann/json.hpp>
 
 #include "common/allocator.hpp"
-#include "pointserve/v1/status.pb.h"
 #include "server/backend.hpp"
 #include "server/flags.hpp"
 #include "server/life_cycle.hpp"
 #include "server/local/local_server.hpp"
 #include "server/log.hpp"
+#include "server/metrics_server.hpp"
 #include "server/rpc/rpc_server.hpp"
-#include "server/warm_up.hpp"
+#include "server/warm/warm_up.hpp"
 
 namespace pointserve::server {
 namespace {
 
 // One line for whoever started the server to wait for.
-void announce(const RpcServer& rpc, const Metrics::Endpoint& metrics) {
+void announce(const RpcServer& rpc, const std::optional<MetricsServer>& metrics) {
   log::info(fmt::format("ready on {}", fmt::join(rpc.addresses(), ", ")));
   std::cout << nlohmann::json{{"listen", rpc.addresses()},
-                              {"metrics", metrics.address},
+                              {"metrics", metrics ? metrics->address() : "off"},
                               {"health", rpc.health_address()}}
             << '\n'
             << std::flush;
@@ -33,16 +33,16 @@ int serve(Config config) {
   Backend backend(std::move(config));
   log::info(fmt::format("device: {}; lanes: {}; models: {}", backend.device_name,
                         backend.executors.size(), backend.models.all().size()));
+  // Only now, so that what it took to load the models and maps has gone back to the kernel.
+  keep_freed_memory();
   warm_up(backend);
 
   stop.hold_back();
   std::optional<LocalServer> local;
   if (!backend.local_socket.empty()) local.emplace(backend);
   RpcServer rpc(backend);
-  Metrics::Endpoint metrics{"off"};
-  if (backend.config.metrics != "off") {
-    metrics = backend.metrics.serve(backend.config.metrics, [&] { return backend.status(); });
-  }
+  std::optional<MetricsServer> metrics;
+  if (backend.config.metrics != "off") metrics.emplace(backend);
   announce(rpc, metrics);
   return run_until_stopped(backend, rpc, stop);
 }
@@ -52,7 +52,6 @@ int serve(Config config) {
 
 int main(int argc, char** argv) {
   using namespace pointserve::server;
-  pointserve::keep_freed_memory();
   // gRPC then wakes once for a whole HTTP/2 frame, and reads it into one piece.
   setenv("GRPC_EXPERIMENTS", "tcp_rcv_lowat,tcp_frame_size_tuning", 0);
   std::signal(SIGPIPE, SIG_IGN);

@@ -1,16 +1,12 @@
 #include "server/metrics.hpp"
 
-#include <fmt/core.h>
-#include <prometheus/exposer.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 
-#include "pointserve/v1/status.pb.h"
+#include "pointserve/v1/service.pb.h"
 #include "pointserve/v1/stream.pb.h"
 #include "server/frame/frame_plan.hpp"
 
@@ -20,7 +16,6 @@ namespace {
 using prometheus::Counter;
 using prometheus::Family;
 using prometheus::Histogram;
-using prometheus::MetricFamily;
 
 const Histogram::BucketBoundaries& buckets() {
   static const Histogram::BucketBoundaries seconds{
@@ -53,68 +48,9 @@ constexpr std::array<std::pair<Seconds Stages::*, const char*>, 5> kStages{
 
 constexpr std::string_view kMixed = "mixed";
 
-double resident_bytes() {
-  std::uint64_t mapped_pages = 0;
-  std::uint64_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
-  return static_cast<double>(resident_pages * ::sysconf(_SC_PAGESIZE));
-}
-
-// The metrics that are a view of the server's status.
-class StatusMetrics : public prometheus::Collectable {
- public:
-  explicit StatusMetrics(std::function<v1::StatusResponse()> status) : status_(std::move(status)) {}
-
-  std::vector<MetricFamily> Collect() const override {
-    const v1::StatusResponse status = status_();
-    prometheus::Registry now;
-    const auto gauge = [&now](const char* name, const char* help) -> auto& {
-      return prometheus::BuildGauge().Name(name).Help(help).Register(now);
-    };
-    gauge("pointserve_info", "The server's version and device.")
-        .Add({{"version", status.version()}, {"device", status.device()}}, 1);
-    gauge("process_resident_memory_bytes", "The process's memory that is in RAM.")
-        .Add({}, resident_bytes());
-    gauge("pointserve_lanes", "Requests that can run at once.").Add({}, status.lanes());
-    gauge("pointserve_busy_lanes", "Requests that are running.").Add({}, status.busy_lanes());
-    gauge("pointserve_queue_depth", "Requests that wait for a lane.")
-        .Add({}, status.queued_requests());
-    auto& pools = gauge("pointserve_pool_bytes", "Memory in use, and its limit, by pool.");
-    for (const v1::PoolStatus& pool : status.pools()) {
-      pools.Add({{"pool", pool.name()}, {"state", "used"}}, pool.used_bytes());
-      pools.Add({{"pool", pool.name()}, {"state", "capacity"}}, pool.capacity_bytes());
-    }
-    prometheus::BuildCounter()
-        .Name("pointserve_device_allocations_total")
-        .Help("Allocations of device or pinned memory. Warm requests add none.")
-        .Register(now)
-        .Add({})
-        .Increment(status.device_allocations());
-    return now.Collect();
-  }
-
- private:
-  std::function<v1::StatusResponse()> status_;
-};
-
-prometheus::Exposer listen_on(const std::string& address) {
-  try {
-    return prometheus::Exposer(address);
-  } catch (const std::exception&) {
-    throw invalid(fmt::format(
-        "cannot serve metrics on {}: it is in use, or is not HOST:PORT; change --metrics",
-        address));
-  }
-}
-
-struct HttpServer {
-  HttpServer(const std::string& address, std::function<v1::StatusResponse()> status)
-      : gauges(std::make_shared<StatusMetrics>(std::move(status))), exposer(listen_on(address)) {
-    exposer.RegisterCollectable(gauges);
-  }
-
-  std::shared_ptr<StatusMetrics> gauges;
-  prometheus::Exposer exposer;
+struct MethodMetrics {
+  Histogram* handling;
+  std::map<Code, Counter*> handled;
 };
 
 }  // namespace
@@ -140,11 +76,31 @@ struct Metrics::State {
     return prometheus::BuildHistogram().Name(name).Help(help).Register(*registry);
   }
 
+  void add_method(const google::protobuf::MethodDescriptor& method) {
+    prometheus::Labels labels{{"grpc_service", std::string(method.service()->full_name())},
+                              {"grpc_method", std::string(method.name())},
+                              {"grpc_type", method.client_streaming() ? "bidi_stream" : "unary"}};
+    MethodMetrics& calls = calls_by_method[method.name()];
+    calls.handling = &handling.Add(labels, buckets());
+    for (const auto& [code, name] : kCodeNames) {
+      labels["grpc_code"] = name;
+      calls.handled[code] = &handled.Add(labels);
+    }
+  }
+
+  void add_operation(std::string_view operation) {
+    for (std::size_t i = 0; i < kStages.size(); ++i) {
+      stages_by_operation[operation][i] = &stages.Add(
+          {{"operation", std::string(operation)}, {"stage", kStages[i].second}}, buckets());
+    }
+  }
+
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
 
   Family<Counter>& handled = counters("grpc_server_handled_total", "Calls that have ended.");
   Family<Histogram>& handling =
       histograms("grpc_server_handling_seconds", "From a call's arrival to its end.");
+  Family<Histogram>& stages = histograms("pointserve_stage_seconds", "A frame's stages.");
   Family<Counter>& skipped =
       counters("pointserve_skipped_frames_total", "Frames of streams that were skipped.");
   Counter& superseded = skipped.Add({{"reason", "superseded"}});
@@ -159,20 +115,16 @@ struct Metrics::State {
   Counter& bounds_exceeded = counters("pointserve_compute_bound_exceeded_total",
                                       "Inferences that took longer than their stated bound.")
                                  .Add({});
+  std::map<std::string_view, MethodMetrics> calls_by_method;
   std::map<std::string_view, std::array<Histogram*, kStages.size()>> stages_by_operation;
 };
 
 Metrics::Metrics() : state_(std::make_unique<State>()) {
-  Family<Histogram>& family = state_->histograms("pointserve_stage_seconds", "A frame's stages.");
-  const auto add_kind = [&](std::string_view operation) {
-    for (std::size_t i = 0; i < kStages.size(); ++i) {
-      state_->stages_by_operation[operation][i] = &family.Add(
-          {{"operation", std::string(operation)}, {"stage", kStages[i].second}}, buckets());
-    }
-  };
-  add_kind(kMixed);
+  const auto& service = *v1::RunRequest::descriptor()->file()->service(0);
+  for (int i = 0; i < service.method_count(); ++i) state_->add_method(*service.method(i));
+  state_->add_operation(kMixed);
   const auto& kinds = *v1::Operation::descriptor()->FindOneofByName("kind");
-  for (int i = 0; i < kinds.field_count(); ++i) add_kind(kinds.field(i)->name());
+  for (int i = 0; i < kinds.field_count(); ++i) state_->add_operation(kinds.field(i)->name());
   // A series that began with its first failure would show no increase for it.
   for (const auto& [code, name] : kCodeNames) {
     if (code != Code::kOk) state_->failures.Add({{"code", name}});
@@ -187,28 +139,14 @@ Metrics::Metrics() : state_(std::make_unique<State>()) {
 
 Metrics::~Metrics() = default;
 
-Metrics::Endpoint Metrics::serve(const std::string& address,
-                                 std::function<v1::StatusResponse()> status) {
-  const auto server = std::make_shared<HttpServer>(address, std::move(status));
-  server->exposer.RegisterCollectable(state_->registry);
-  const int port = server->exposer.GetListeningPorts().front();
-  return {address.substr(0, address.rfind(':') + 1) + std::to_string(port), server};
+std::shared_ptr<prometheus::Collectable> Metrics::collectable() const {
+  return state_->registry;
 }
 
-Metrics::CallRecorder Metrics::call_recorder(const std::string& method) {
-  prometheus::Labels labels{{"grpc_service", "pointserve.v1.PointService"},
-                            {"grpc_method", method},
-                            {"grpc_type", method == "Stream" ? "bidi_stream" : "unary"}};
-  Histogram* handling = &state_->handling.Add(labels, buckets());
-  std::map<Code, Counter*> handled;
-  for (const auto& [code, name] : kCodeNames) {
-    labels["grpc_code"] = name;
-    handled[code] = &state_->handled.Add(labels);
-  }
-  return [handling, handled](Code code, Seconds elapsed) {
-    handled.at(code)->Increment();
-    handling->Observe(elapsed.count());
-  };
+void Metrics::record_call(std::string_view method, Code code, Seconds elapsed) {
+  const MethodMetrics& calls = state_->calls_by_method.at(method);
+  calls.handled.at(code)->Increment();
+  calls.handling->Observe(elapsed.count());
 }
 
 void Metrics::record(std::string_view operation, const Stages& stages, const FrameCost& cost) {

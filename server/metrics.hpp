@@ -1,17 +1,18 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <string>
 #include <string_view>
 
 #include "server/core/clock.hpp"
 #include "server/core/error.hpp"
 
+namespace prometheus {
+class Collectable;
+}
+
 namespace pointserve::v1 {
 class Frame;
 class FrameResult;
-class StatusResponse;
 enum SkipReason : int;
 }  // namespace pointserve::v1
 
@@ -29,25 +30,16 @@ struct Stages {
 std::string_view operation_label(const v1::Frame& frame);
 std::string_view code_label(Code code);
 
-// The server's Prometheus metrics. No label holds a client's text. Thread-safe.
+// What the server counts and times, for Prometheus. No label holds a client's text. Thread-safe.
 class Metrics {
  public:
-  // Records that a call of one gRPC method has ended.
-  using CallRecorder = std::function<void(Code, Seconds)>;
-
-  // Answers scrapes for as long as it lives.
-  struct Endpoint {
-    std::string address;  // With the port that it got.
-    std::shared_ptr<void> server;
-  };
-
   Metrics();
   ~Metrics();
 
-  // Each scrape takes its gauges from `status`.
-  Endpoint serve(const std::string& address, std::function<v1::StatusResponse()> status);
+  std::shared_ptr<prometheus::Collectable> collectable() const;
 
-  CallRecorder call_recorder(const std::string& method);
+  // A call of a method of PointService, such as "Filter", has ended.
+  void record_call(std::string_view method, Code code, Seconds elapsed);
   void record(std::string_view operation, const Stages& stages, const FrameCost& cost);
   // Once its timing is filled in.
   void record(const v1::FrameResult& result);

@@ -49,9 +49,14 @@ Owned<EVP_PKEY> parse_key(const std::string& text, const fs::path& path) {
   return key;
 }
 
-std::string show(const ASN1_TIME* time) {
+std::tm parts_of(const ASN1_TIME* time) {
   std::tm parts{};
   ASN1_TIME_to_tm(time, &parts);
+  return parts;
+}
+
+std::string show(const ASN1_TIME* time) {
+  const std::tm parts = parts_of(time);
   std::array<char, 32> text{};
   return {text.data(), std::strftime(text.data(), text.size(), "%F %T UTC", &parts)};
 }
@@ -91,6 +96,8 @@ KeyPair read_key_pair(const fs::path& certificate, const fs::path& key) {
     io::fail("{} is not the key of the first certificate in {}", key.string(),
              certificate.string());
   }
+  std::tm end = parts_of(X509_get0_notAfter(chain.front().get()));
+  pair.expiry = ::timegm(&end);
   return pair;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <filesystem>
 #include <string>
 
@@ -12,6 +13,7 @@ std::string read_authorities(const std::filesystem::path& path);
 struct KeyPair {
   std::string certificate_chain;
   std::string private_key;
+  std::time_t expiry = 0;  // Of the first certificate.
 };
 
 // The first certificate is valid now, and the key is its own.

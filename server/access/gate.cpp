@@ -9,6 +9,7 @@
 #include <cctype>
 
 #include "server/access/review.hpp"
+#include "server/access/tls_files.hpp"
 #include "server/access/tokens.hpp"
 #include "server/core/error.hpp"
 #include "server/core/text.hpp"
@@ -52,6 +53,7 @@ std::string sign(const std::string& key, std::string_view text) {
 
 Gate::Gate(const Config& config) : access_(config.access), pass_key_(random_token()) {
   review_access(config);
+  if (access_.has_tls()) tls_ = std::make_unique<TlsFiles>(access_);
   if (!access_.token_file.empty() || !access_.admin_token_file.empty()) {
     tokens_ = std::make_unique<Tokens>(access_.token_file, access_.admin_token_file);
   }
@@ -71,9 +73,8 @@ Identity Gate::identify(const Credentials& credentials) const {
   // Beside certificates, the admins' tokens alone are needed only for their right.
   const bool needs_token = identity.name.empty() || !access_.token_file.empty();
   if (needs_token || (tokens_ && !credentials.authorization.empty())) {
-    const std::optional<Identity> holder = tokens_->holder(bearer_token(credentials.authorization));
-    if (!holder) throw unauthenticated("the token is not, or is no longer, one of this server's");
-    identity = {holder->name, holder->admin || identity.admin};
+    const Identity holder = tokens_->holder(bearer_token(credentials.authorization));
+    identity = {holder.name, holder.admin || identity.admin};
   }
   return identity;
 }

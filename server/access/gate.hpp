@@ -9,6 +9,7 @@
 
 namespace pointserve::server {
 
+class TlsFiles;
 class Tokens;
 
 // What came with a call.
@@ -26,12 +27,15 @@ struct Identity {
   bool admin = false;
 };
 
-// Decides who a client is. Thread-safe.
+// Holds the server's credentials, and decides who a client is. Thread-safe.
 class Gate {
  public:
   // Throws unless the configuration is safe to serve. It must outlive the gate.
   explicit Gate(const Config& config);
   ~Gate();
+
+  // Null without TLS.
+  const TlsFiles* tls() const { return tls_.get(); }
 
   // Throws UNAUTHENTICATED.
   Identity identify(const Credentials& credentials) const;
@@ -44,6 +48,7 @@ class Gate {
  private:
   const AccessConfig& access_;
   const std::string pass_key_;
+  std::unique_ptr<TlsFiles> tls_;
   std::unique_ptr<Tokens> tokens_;  // Null without a token file.
 };
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "common/access/address.hpp"
-#include "common/access/pem.hpp"
 #include "server/core/error.hpp"
 #include "server/log.hpp"
 
@@ -19,13 +18,6 @@ void review_tls(const AccessConfig& access) {
   }
   if (!access.admin_clients.empty() && access.tls_client_ca.empty()) {
     throw invalid("--admin-client names a client's certificate; add --tls-client-ca");
-  }
-  if (access.has_tls()) {
-    within("--tls-cert and --tls-key",
-           [&] { access::read_key_pair(access.tls_cert, access.tls_key); });
-  }
-  if (!access.tls_client_ca.empty()) {
-    within("--tls-client-ca", [&] { access::read_authorities(access.tls_client_ca); });
   }
 }
 

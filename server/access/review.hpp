@@ -4,8 +4,8 @@
 
 namespace pointserve::server {
 
-// Throws if the access flags are incomplete, if the files of TLS cannot work, or if an address
-// would open the server to more than was asked for.
+// Throws if the access flags are incomplete, or if an address would open the server to more than
+// was asked for.
 void review_access(const Config& config);
 
 }  // namespace pointserve::server

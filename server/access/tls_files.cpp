@@ -4,11 +4,9 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 
-#include <utility>
-
 #include "common/access/pem.hpp"
-#include "server/access/every_second.hpp"
-#include "server/log.hpp"
+#include "server/access/rereader.hpp"
+#include "server/core/error.hpp"
 
 namespace pointserve::server {
 namespace {
@@ -32,8 +30,14 @@ std::string path_of(const FileDescriptor& file) {
 
 TlsFiles::TlsFiles(const AccessConfig& access)
     : access_(access), key_pair_(file_of("")), authorities_(file_of("")) {
-  renew();
-  watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+  const auto keep = [this](const char* flag, const std::vector<std::filesystem::path>& files,
+                           const std::function<void()>& copy) {
+    within(flag, copy);
+    rereaders_.push_back(start_rereading(flag, files, copy));
+  };
+  keep("--tls-cert and --tls-key", {access.tls_cert, access.tls_key}, [this] { copy_key_pair(); });
+  if (access.tls_client_ca.empty()) return;
+  keep("--tls-client-ca", {access.tls_client_ca}, [this] { copy_authorities(); });
 }
 
 std::string TlsFiles::key_pair() const {
@@ -44,24 +48,14 @@ std::string TlsFiles::authorities() const {
   return access_.tls_client_ca.empty() ? "" : path_of(authorities_);
 }
 
-void TlsFiles::renew() {
+void TlsFiles::copy_key_pair() {
   const access::KeyPair pair = access::read_key_pair(access_.tls_cert, access_.tls_key);
   replace(key_pair_, pair.certificate_chain + "\n" + pair.private_key);
-  if (access_.tls_client_ca.empty()) return;
-  replace(authorities_, access::read_authorities(access_.tls_client_ca));
+  expiry_ = pair.expiry;
 }
 
-void TlsFiles::watch(const std::stop_token& stop) {
-  bool failing = false;
-  every_second(stop, [&] {
-    try {
-      renew();
-      failing = false;
-    } catch (const std::exception& error) {
-      if (std::exchange(failing, true)) return;
-      log::warn(fmt::format("TLS goes on with its last usable files: {}", error.what()));
-    }
-  });
+void TlsFiles::copy_authorities() {
+  replace(authorities_, access::read_authorities(access_.tls_client_ca));
 }
 
 }  // namespace pointserve::server

@@ -5,10 +5,9 @@
 #include <openssl/sha.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "common/access/token_file.hpp"
-#include "server/access/every_second.hpp"
+#include "server/access/rereader.hpp"
 #include "server/core/error.hpp"
 #include "server/log.hpp"
 
@@ -29,11 +28,13 @@ Tokens::Tokens(const std::filesystem::path& users, const std::filesystem::path& 
                             kShortestGoodToken));
     }
     take(file, tokens);
+    // An empty file is no mistake later on: it withdraws every token.
+    rereaders_.push_back(start_rereading(
+        file.flag, {file.path}, [this, &file] { take(file, access::read_tokens(file.path)); }));
   }
-  watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
-std::optional<Identity> Tokens::holder(std::string_view token) const {
+Identity Tokens::holder(std::string_view token) const {
   const Digest digest = digest_of(token);
   bool known = false;
   bool admin = false;
@@ -47,10 +48,11 @@ std::optional<Identity> Tokens::holder(std::string_view token) const {
       }
     }
   }
-  if (!known) return {};
   std::string name = "token ";
   for (std::size_t i = 0; i < 6; ++i) name += fmt::format("{:02x}", digest[i]);
-  return Identity{name, admin};
+  if (known) return {name, admin};
+  throw Error(Code::kUnauthenticated,
+              fmt::format("the token is not, or is no longer, one of this server's ({})", name));
 }
 
 Tokens::Digest Tokens::digest_of(std::string_view token) {
@@ -67,24 +69,6 @@ void Tokens::take(File& file, const std::vector<std::string>& tokens) {
   std::ranges::transform(tokens, digests.begin(), digest_of);
   const std::scoped_lock lock(mutex_);
   file.digests = std::move(digests);
-}
-
-void Tokens::read_again(File& file) {
-  try {
-    // A pipe, as from a shell's <(...), can be read only once.
-    if (std::filesystem::is_fifo(file.path)) return;
-    take(file, access::read_tokens(file.path));
-    file.unreadable = false;
-  } catch (const std::exception& error) {
-    if (std::exchange(file.unreadable, true)) return;
-    log::warn(fmt::format("{}: {}; its last tokens stay valid", file.flag, error.what()));
-  }
-}
-
-void Tokens::watch(const std::stop_token& stop) {
-  every_second(stop, [this] {
-    for (File& file : files_) read_again(file);
-  });
 }
 
 }  // namespace pointserve::server

@@ -3,7 +3,6 @@
 #include <array>
 #include <filesystem>
 #include <mutex>
-#include <optional>
 #include <thread>
 #include <vector>
 
@@ -17,8 +16,9 @@ class Tokens {
   // Either path may be empty. Throws if a file cannot be read, or holds no token.
   Tokens(const std::filesystem::path& users, const std::filesystem::path& admins);
 
-  // Its time does not depend on how close the token is to any that is known.
-  std::optional<Identity> holder(std::string_view token) const;
+  // Throws UNAUTHENTICATED. Its time does not depend on how close the token is to any that is
+  // known.
+  Identity holder(std::string_view token) const;
 
  private:
   using Digest = std::array<unsigned char, 32>;
@@ -28,17 +28,14 @@ class Tokens {
     std::filesystem::path path;
     bool admin;
     std::vector<Digest> digests;
-    bool unreadable = false;
   };
 
   static Digest digest_of(std::string_view token);
   void take(File& file, const std::vector<std::string>& tokens);
-  void read_again(File& file);
-  void watch(const std::stop_token& stop);
 
   mutable std::mutex mutex_;  // For the digests.
   std::vector<File> files_;
-  std::jthread watcher_;
+  std::vector<std::jthread> rereaders_;
 };
 
 }  // namespace pointserve::server

@@ -53,4 +53,15 @@ decltype(auto) within(std::string_view field, Work&& work) {
   }
 }
 
+// Calls `read`. A file that is damaged or unreadable is the operator's to mend, and must not count
+// as a fault of the server's.
+template <class Read>
+auto blaming_the_file(Read read) {
+  try {
+    return read();
+  } catch (const std::runtime_error& error) {
+    throw invalid(error.what());
+  }
+}
+
 }  // namespace pointserve::server

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "server/core/error.hpp"
 #include "server/core/text.hpp"
@@ -49,6 +51,21 @@ class Registry {
   void put(const std::string& name, Shared item) {
     const std::scoped_lock lock(mutex_);
     items_[name].swap(item);
+  }
+
+  // None for an empty path. A hidden entry may still be being written, and only root can enter the
+  // lost+found of a volume, so those are left out.
+  std::vector<std::filesystem::path> entries_of(const std::filesystem::path& directory) const {
+    std::vector<std::filesystem::path> entries;
+    if (directory.empty()) return entries;
+    std::error_code error;
+    for (const auto& entry : std::filesystem::directory_iterator(directory, error)) {
+      const std::string name = entry.path().filename();
+      if (!name.starts_with('.') && name != "lost+found") entries.push_back(entry.path());
+    }
+    if (!error) return entries;
+    throw invalid(
+        fmt::format("--{}s: cannot list {}: {}", kind_, directory.string(), error.message()));
   }
 
   // `present` is keyed by name.

@@ -124,9 +124,9 @@ void admit_and_serve(Backend& backend, Quota& connections, wire::LocalSocket& so
   const ucred peer = socket.peer();
   if (!is_trusted(peer)) {
     throw Error(Code::kPermissionDenied,
-                fmt::format("shared memory is for root, user {} and group {}; run as one of them, "
-                            "or use gRPC",
-                            ::geteuid(), ::getegid()));
+                fmt::format("shared memory is for root, user {} and group {}, not user {} of group "
+                            "{}; run as one of them, or use gRPC",
+                            ::geteuid(), ::getegid(), peer.uid, peer.gid));
   }
   Caller caller{fmt::format("process {} of user {}", peer.pid, peer.uid)};
   const Quota::Charge charge = connections.charge(caller.name, {.count = 1});

@@ -15,16 +15,7 @@ namespace {
 // Other clouds' endings, such as .txt and .bin, are also those of notes and poses beside a map.
 bool is_map_file(const std::filesystem::path& path) {
   const std::string ending = io::lower_case(path.extension().string());
-  return (ending == ".pcd" || ending == ".ply" || ending == ".las") &&
-         !path.filename().string().starts_with('.');
-}
-
-v1::PointCloud read_map(const std::filesystem::path& file) {
-  try {
-    return io::read_cloud(file);
-  } catch (const std::runtime_error& error) {
-    throw invalid(error.what());
-  }
+  return ending == ".pcd" || ending == ".ply" || ending == ".las";
 }
 
 }  // namespace
@@ -54,19 +45,15 @@ Maps::Shared Maps::load(const std::string& name) {
 
 std::multimap<std::string, std::filesystem::path> Maps::files() const {
   std::multimap<std::string, std::filesystem::path> found;
-  if (config_.maps.empty()) return found;
-  if (!std::filesystem::is_directory(config_.maps)) {
-    throw invalid(fmt::format("--maps: {} is not a directory", config_.maps.string()));
-  }
-  for (const auto& entry : std::filesystem::directory_iterator(config_.maps)) {
-    if (is_map_file(entry.path())) found.emplace(entry.path().stem(), entry.path());
+  for (const std::filesystem::path& file : entries_of(config_.maps)) {
+    if (is_map_file(file)) found.emplace(file.stem(), file);
   }
   return found;
 }
 
 // On an executor of its own, so that no lane is held and the working memory is freed afterwards.
 gpu::IndexedMap Maps::index(const std::filesystem::path& file) const {
-  const v1::PointCloud cloud = read_map(file);
+  const v1::PointCloud cloud = blaming_the_file([&] { return io::read_cloud(file); });
   gpu::Reserve memory(device_, gpu::Memory::kDevice, config_.reserve_memory.value,
                       config_.reserve_memory.flag);
   gpu::Reserve staging(device_, gpu::Memory::kStaging, config_.reserve_staging.value,

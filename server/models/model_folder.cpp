@@ -13,6 +13,7 @@
 #include "pointserve/v1/model.pb.h"
 #include "server/core/registry.hpp"
 #include "server/frame/convert.hpp"
+#include "server/frame/enums.hpp"
 
 namespace pointserve::server {
 namespace {
@@ -49,16 +50,6 @@ v1::Model parse(const std::filesystem::path& path) {
   }
   if (!parsed) throw invalid(fmt::format("{}, {}", kDescriptionFile, error.text));
   return model;
-}
-
-// A damaged file is the operator's to mend, and must not count as a fault of the server's.
-template <class Read>
-auto blaming_the_file(Read read) {
-  try {
-    return read();
-  } catch (const std::runtime_error& error) {
-    throw invalid(error.what());
-  }
 }
 
 // A size too large for the type stays too large for the engine, which refuses it.
@@ -179,8 +170,7 @@ class LayerReader {
                          part(".running_var"), message.batch_norm().epsilon()};
     }
     spec.residual = message.residual();
-    const v1::Activation activation = message.activation();
-    if (!v1::Activation_IsValid(activation)) throw invalid("its activation is unknown");
+    const v1::Activation activation = known("activation", message.activation());
     if ((activation == v1::ACTIVATION_LEAKY_RELU) != (message.negative_slope() != 0)) {
       throw invalid("a leaky ReLU needs negative_slope, and no other activation takes it");
     }
@@ -203,7 +193,7 @@ class LayerReader {
 }  // namespace
 
 bool is_model_folder(const std::filesystem::path& folder) {
-  return std::filesystem::exists(folder / kDescriptionFile);
+  return blaming_the_file([&] { return std::filesystem::exists(folder / kDescriptionFile); });
 }
 
 ModelFolder read_model_folder(const std::filesystem::path& folder) {

@@ -9,12 +9,18 @@
 
 namespace pointserve::server {
 
+std::vector<std::string> Model::fields() const {
+  std::vector<std::string> names;
+  if (const auto& voxelization = network.voxelization()) {
+    for (const gpu::InputFeature& input : voxelization->features) names.push_back(input.field);
+  }
+  return names;
+}
+
 void describe(const std::string& name, const Model& model, v1::ModelStatus& status) {
   status.set_name(name);
   status.set_description(printable(model.description, model.description.size()));
-  if (const auto& voxelization = model.network.voxelization()) {
-    for (const gpu::InputFeature& input : voxelization->features) status.add_fields(input.field);
-  }
+  for (const std::string& field : model.fields()) status.add_fields(field);
   for (const auto& output : model.network.outputs()) status.add_outputs(output.name);
   for (const gpu::ComputeBound& bound : model.bounds) {
     v1::ComputeBound& stated = *status.add_compute_bounds();
@@ -51,20 +57,14 @@ void Models::adopt(const Models& others) {
 }
 
 std::map<std::string, std::filesystem::path> Models::folders() const {
-  if (directory_.empty()) return {};
-  if (!std::filesystem::is_directory(directory_)) {
-    throw invalid(fmt::format("--models: {} is not a directory", directory_.string()));
-  }
-  if (is_model_folder(directory_)) {
+  if (!directory_.empty() && is_model_folder(directory_)) {
     // Appending nothing ends any path with a separator, so that "a" and "a/" are both named a.
     const auto own = (std::filesystem::absolute(directory_) / "").lexically_normal().parent_path();
     return {{own.filename(), own}};
   }
   std::map<std::string, std::filesystem::path> found;
-  for (const auto& entry : std::filesystem::directory_iterator(directory_)) {
-    const std::string name = entry.path().filename();
-    // A hidden folder may be one that is still being written.
-    if (!name.starts_with('.') && is_model_folder(entry.path())) found[name] = entry.path();
+  for (const std::filesystem::path& folder : entries_of(directory_)) {
+    if (is_model_folder(folder)) found[folder.filename()] = folder;
   }
   return found;
 }

@@ -17,6 +17,8 @@ struct Model {
   std::vector<gpu::ComputeBound> bounds;
 
   std::uint32_t input_channels() const { return network.tensors().front().channels; }
+  // Those of a cloud that it reads; none if it takes only voxels.
+  std::vector<std::string> fields() const;
 };
 
 void describe(const std::string& name, const Model& model, v1::ModelStatus& status);

@@ -40,14 +40,21 @@ Credentials credentials_of(const Headers& headers, const grpc::AuthContext* conn
   return credentials;
 }
 
+void require_right(const Identity& identity, std::string_view method) {
+  if (identity.admin || std::ranges::count(kClientMethods, method) > 0) return;
+  throw Error(Code::kPermissionDenied,
+              fmt::format("{} is for admins, and {} is none: use a token of the server's "
+                          "--admin-token-file, or a certificate that its --admin-client names",
+                          method, identity.name));
+}
+
 class HeaderCheck final : public grpc::AuthMetadataProcessor {
  public:
-  explicit HeaderCheck(Backend& backend) : gate_(backend.gate) {
+  explicit HeaderCheck(Backend& backend) : backend_(backend) {
     const auto& service = *v1::RunRequest::descriptor()->file()->service(0);
     for (int i = 0; i < service.method_count(); ++i) {
-      const std::string name(service.method(i)->name());
-      methods_[fmt::format("/{}/{}", std::string(service.full_name()), name)] = {
-          backend.metrics.call_recorder(name), std::ranges::count(kClientMethods, name) == 0};
+      const std::string_view name = service.method(i)->name();
+      methods_[fmt::format("/{}/{}", std::string(service.full_name()), name)] = name;
     }
   }
 
@@ -59,27 +66,19 @@ class HeaderCheck final : public grpc::AuthMetadataProcessor {
     const auto method = methods_.find(header(headers, ":path"));
     const bool known = method != methods_.end();
     try {
-      const Identity identity = gate_.identify(credentials_of(headers, connection));
-      if (known && method->second.for_admins && !identity.admin) {
-        throw Error(Code::kPermissionDenied,
-                    "this call is for admins: use a token of the server's --admin-token-file, or a "
-                    "certificate that its --admin-client names");
-      }
+      const Identity identity = backend_.gate.identify(credentials_of(headers, connection));
+      if (known) require_right(identity, method->second);
       return grpc::Status::OK;
-    } catch (const Error& error) {
-      if (known) method->second.record(error.code(), {});
+    } catch (...) {
+      const Error error = backend_.on_exception();
+      if (known) backend_.metrics.record_call(method->second, error.code(), {});
       return to_status(error);
     }
   }
 
  private:
-  struct Method {
-    Metrics::CallRecorder record;
-    bool for_admins = false;
-  };
-
-  const Gate& gate_;
-  std::map<std::string, Method, std::less<>> methods_;  // By path.
+  Backend& backend_;
+  std::map<std::string, std::string_view, std::less<>> methods_;  // Their names, by path.
 };
 
 std::shared_ptr<grpc::ServerCredentials> tls_credentials(const TlsFiles& files) {
@@ -96,7 +95,8 @@ std::shared_ptr<grpc::ServerCredentials> tls_credentials(const TlsFiles& files) 
 
 }  // namespace
 
-std::shared_ptr<grpc::ServerCredentials> make_credentials(Backend& backend, const TlsFiles* tls) {
+std::shared_ptr<grpc::ServerCredentials> make_credentials(Backend& backend) {
+  const TlsFiles* tls = backend.gate.tls();
   if (!backend.config.access.checks_clients()) {
     return tls != nullptr ? tls_credentials(*tls) : grpc::InsecureServerCredentials();
   }

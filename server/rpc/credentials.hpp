@@ -17,11 +17,10 @@ class StatusResponse;
 namespace pointserve::server {
 
 class Backend;
-class TlsFiles;
 
 // For every listening address. They refuse a call that lacks credentials or the right at its
-// headers, before any of its message is kept. `tls` is null for no TLS.
-std::shared_ptr<grpc::ServerCredentials> make_credentials(Backend& backend, const TlsFiles* tls);
+// headers, before any of its message is kept.
+std::shared_ptr<grpc::ServerCredentials> make_credentials(Backend& backend);
 
 // Throws UNAUTHENTICATED if the call's token was withdrawn since its headers.
 Identity identity_of(const Backend& backend, const grpc::CallbackServerContext& context);

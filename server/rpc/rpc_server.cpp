@@ -7,7 +7,6 @@
 
 #include <future>
 
-#include "server/access/tls_files.hpp"
 #include "server/backend.hpp"
 #include "server/rpc/credentials.hpp"
 #include "server/rpc/health_server.hpp"
@@ -39,8 +38,7 @@ RpcServer::RpcServer(Backend& backend)
   grpc::ServerBuilder builder;
   tune(builder);
   builder.RegisterService(service_.get());
-  if (backend.config.access.has_tls()) tls_ = std::make_unique<TlsFiles>(backend.config.access);
-  server_ = start_listening(builder, "--listen", addresses_, make_credentials(backend, tls_.get()));
+  server_ = start_listening(builder, "--listen", addresses_, make_credentials(backend));
   to_self_ = server_->InProcessChannel({});
   if (const std::string& address = backend.config.access.health; !address.empty()) {
     health_ = std::make_unique<HealthServer>(address);

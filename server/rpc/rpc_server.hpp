@@ -16,7 +16,6 @@ namespace pointserve::server {
 
 class Backend;
 class HealthServer;
-class TlsFiles;
 
 // Serves gRPC, with health and reflection, for as long as it lives.
 class RpcServer {
@@ -43,7 +42,6 @@ class RpcServer {
 
  private:
   std::vector<std::string> addresses_;
-  std::unique_ptr<TlsFiles> tls_;
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
   std::shared_ptr<grpc::Channel> to_self_;

@@ -3,10 +3,11 @@
 #include "pointserve/v1/service.grpc.pb.h"
 #include "server/core/serial_worker.hpp"
 #include "server/log.hpp"
+#include "server/plain_call.hpp"
 #include "server/rpc/credentials.hpp"
 #include "server/rpc/stream_call.hpp"
 #include "server/rpc/unary_call.hpp"
-#include "server/warm_up.hpp"
+#include "server/warm/warm_up.hpp"
 
 namespace pointserve::server {
 namespace {
@@ -50,59 +51,50 @@ void run_frame(UnaryCall& call) {
 template <auto kRequest, auto kResponse>
 void run_plain(UnaryCall& call) {
   v1::Frame frame;
-  auto& request = *(frame.add_operations()->*kRequest)();
-  call.decode(request);
-  if constexpr (requires { request.delivery(); }) {
-    if (request.delivery().mode() == v1::DELIVERY_MODE_UNSPECIFIED) {
-      request.mutable_delivery()->set_mode(v1::DELIVERY_MODE_INLINE);
-    }
-  }
+  v1::Operation& operation = *frame.add_operations();
+  call.decode(*(operation.*kRequest)());
+  deliver_inline_by_default(operation);
   call.run(std::move(frame), [](v1::FrameResult& result) {
     v1::OperationResult& only = *result.mutable_results(0);
-    const auto code = static_cast<Code>(only.outcome().code());
-    if (code != Code::kOk) throw Error(code, only.outcome().message());
+    throw_if_failed(only);
     auto* response = (only.*kResponse)();
     response->set_allocated_execution(result.release_execution());
     return std::unique_ptr<Message>(response);
   });
 }
 
-void load_model(Backend& backend, UnaryCall& call) {
-  v1::LoadModelRequest request;
-  call.decode(request);
+v1::LoadModelResponse load_model(Backend& backend, const v1::LoadModelRequest& request) {
   const Models fresh = backend.models.open(request.name());
   warm_up(backend, fresh);
   backend.models.adopt(fresh);
   log::info("loaded model " + request.name());
   v1::LoadModelResponse response;
   describe(request.name(), *fresh.find(request.name()), *response.mutable_model());
-  call.reply(response);
+  return response;
 }
 
-void unload_model(Backend& backend, UnaryCall& call) {
-  v1::UnloadModelRequest request;
-  call.decode(request);
+v1::UnloadModelResponse unload_model(Backend& backend, const v1::UnloadModelRequest& request) {
   backend.models.remove(request.name());
   log::info("unloaded model " + request.name());
-  call.reply(v1::UnloadModelResponse());
+  return {};
 }
 
-void load_map(Backend& backend, UnaryCall& call) {
-  v1::LoadMapRequest request;
-  call.decode(request);
+v1::LoadMapResponse load_map(Backend& backend, const v1::LoadMapRequest& request) {
   v1::LoadMapResponse response;
   describe(request.name(), *backend.maps.load(request.name()), *response.mutable_map());
   log::info("loaded map " + request.name());
-  call.reply(response);
+  return response;
 }
 
-void unload_map(Backend& backend, UnaryCall& call) {
-  v1::UnloadMapRequest request;
-  call.decode(request);
+v1::UnloadMapResponse unload_map(Backend& backend, const v1::UnloadMapRequest& request) {
   backend.maps.remove(request.name());
   log::info("unloaded map " + request.name());
-  call.reply(v1::UnloadMapResponse());
+  return {};
 }
+
+// One of those four.
+template <class Request, class Response>
+using Change = Response (*)(Backend&, const Request&);
 
 class Service final : public RawService {
  public:
@@ -114,46 +106,46 @@ class Service final : public RawService {
   using Reactor = grpc::ServerUnaryReactor;
 
   Reactor* Run(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(run_, context, in, out)->handle(run_frame);
+    return unary("Run", context, in, out)->handle(run_frame);
   }
 
   grpc::ServerBidiReactor<Bytes, Bytes>* Stream(Call* context) override {
-    return start_stream(dispatcher_, stream_, *context);
+    return start_stream(dispatcher_, *context);
   }
 
   Reactor* Filter(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(filter_, context, in, out)
+    return unary("Filter", context, in, out)
         ->handle(run_plain<&v1::Operation::mutable_filter, &v1::OperationResult::release_filter>);
   }
 
   Reactor* Search(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(search_, context, in, out)
+    return unary("Search", context, in, out)
         ->handle(run_plain<&v1::Operation::mutable_search, &v1::OperationResult::release_search>);
   }
 
   Reactor* Register(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(register_, context, in, out)
+    return unary("Register", context, in, out)
         ->handle(run_plain<&v1::Operation::mutable_registration,
                            &v1::OperationResult::release_registration>);
   }
 
   Reactor* Infer(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(infer_, context, in, out)
+    return unary("Infer", context, in, out)
         ->handle(run_plain<&v1::Operation::mutable_infer, &v1::OperationResult::release_infer>);
   }
 
   Reactor* DetectFeatures(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(detect_, context, in, out)
+    return unary("DetectFeatures", context, in, out)
         ->handle(run_plain<&v1::Operation::mutable_detect, &v1::OperationResult::release_detect>);
   }
 
   Reactor* MatchFeatures(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(match_, context, in, out)
+    return unary("MatchFeatures", context, in, out)
         ->handle(run_plain<&v1::Operation::mutable_match, &v1::OperationResult::release_match>);
   }
 
   Reactor* Release(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(release_, context, in, out)->handle([this, context](UnaryCall& call) {
+    return unary("Release", context, in, out)->handle([this, context](UnaryCall& call) {
       v1::ReleaseRequest request;
       call.decode(request);
       const Identity identity = identity_of(backend_, *context);
@@ -166,13 +158,13 @@ class Service final : public RawService {
   }
 
   Reactor* Status(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(status_, context, in, out)->handle([this, context](UnaryCall& call) {
+    return unary("Status", context, in, out)->handle([this, context](UnaryCall& call) {
       call.reply(status_for(backend_, *context));
     });
   }
 
   Reactor* ListSlowRequests(Call* context, const Bytes* in, Bytes* out) override {
-    return unary(slow_, context, in, out)->handle([this](UnaryCall& call) {
+    return unary("ListSlowRequests", context, in, out)->handle([this](UnaryCall& call) {
       v1::ListSlowRequestsRequest request;
       call.decode(request);
       call.reply(backend_.slow_requests.list(request, Clock::now()));
@@ -180,50 +172,50 @@ class Service final : public RawService {
   }
 
   Reactor* LoadMap(Call* context, const Bytes* in, Bytes* out) override {
-    return slowly(unary(load_map_, context, in, out), load_map);
+    return slowly(unary("LoadMap", context, in, out), load_map);
   }
 
   Reactor* UnloadMap(Call* context, const Bytes* in, Bytes* out) override {
-    return slowly(unary(unload_map_, context, in, out), unload_map);
+    return slowly(unary("UnloadMap", context, in, out), unload_map);
   }
 
   Reactor* LoadModel(Call* context, const Bytes* in, Bytes* out) override {
-    return slowly(unary(load_model_, context, in, out), load_model);
+    return slowly(unary("LoadModel", context, in, out), load_model);
   }
 
   Reactor* UnloadModel(Call* context, const Bytes* in, Bytes* out) override {
-    return slowly(unary(unload_model_, context, in, out), unload_model);
+    return slowly(unary("UnloadModel", context, in, out), unload_model);
   }
 
   // Off gRPC's threads, which frames need.
-  Reactor* slowly(UnaryCall* call, void (*handler)(Backend&, UnaryCall&)) {
+  template <class Request, class Response>
+  Reactor* slowly(UnaryCall* call, Change<Request, Response> change) {
     return call->handle([=, this](UnaryCall&) {
-      worker_.post([=, this] { call->handle([&](UnaryCall& same) { handler(backend_, same); }); });
+      worker_.post([=, this] { call->handle([&](UnaryCall& same) { apply(change, same); }); });
     });
   }
 
-  UnaryCall* unary(const Metrics::CallRecorder& recorder, Call* context, const Bytes* in,
-                   Bytes* out) {
-    return new UnaryCall(dispatcher_, recorder, *context, *in, *out);
+  template <class Request, class Response>
+  void apply(Change<Request, Response> change, UnaryCall& call) {
+    Request request;
+    call.decode(request);
+    try {
+      call.reply(change(backend_, request));
+    } catch (...) {
+      const Error error = current_error();
+      failed_changes_.write(log::Level::kWarning, std::string(call.method()) + " failed",
+                            {{"code", code_label(error.code())}, {"error", error.what()}});
+      throw;
+    }
+  }
+
+  UnaryCall* unary(std::string_view method, Call* context, const Bytes* in, Bytes* out) {
+    return new UnaryCall(dispatcher_, method, *context, *in, *out);
   }
 
   Backend& backend_;
   Dispatcher dispatcher_;
-  const Metrics::CallRecorder run_ = backend_.metrics.call_recorder("Run");
-  const Metrics::CallRecorder stream_ = backend_.metrics.call_recorder("Stream");
-  const Metrics::CallRecorder filter_ = backend_.metrics.call_recorder("Filter");
-  const Metrics::CallRecorder search_ = backend_.metrics.call_recorder("Search");
-  const Metrics::CallRecorder register_ = backend_.metrics.call_recorder("Register");
-  const Metrics::CallRecorder infer_ = backend_.metrics.call_recorder("Infer");
-  const Metrics::CallRecorder detect_ = backend_.metrics.call_recorder("DetectFeatures");
-  const Metrics::CallRecorder match_ = backend_.metrics.call_recorder("MatchFeatures");
-  const Metrics::CallRecorder release_ = backend_.metrics.call_recorder("Release");
-  const Metrics::CallRecorder status_ = backend_.metrics.call_recorder("Status");
-  const Metrics::CallRecorder slow_ = backend_.metrics.call_recorder("ListSlowRequests");
-  const Metrics::CallRecorder load_map_ = backend_.metrics.call_recorder("LoadMap");
-  const Metrics::CallRecorder unload_map_ = backend_.metrics.call_recorder("UnloadMap");
-  const Metrics::CallRecorder load_model_ = backend_.metrics.call_recorder("LoadModel");
-  const Metrics::CallRecorder unload_model_ = backend_.metrics.call_recorder("UnloadModel");
+  log::Throttle failed_changes_;
   SerialWorker worker_;
 };
 

@@ -44,11 +44,9 @@ v1::SkipReason skip_reason(const Error& error) {
 class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
                          public std::enable_shared_from_this<StreamCall> {
  public:
-  StreamCall(Dispatcher& dispatcher, const Metrics::CallRecorder& recorder,
-             const grpc::CallbackServerContext& context)
+  StreamCall(Dispatcher& dispatcher, const grpc::CallbackServerContext& context)
       : dispatcher_(dispatcher),
         backend_(dispatcher.backend()),
-        recorder_(recorder),
         context_(context),
         deadline_(server::deadline_of(context)) {}
 
@@ -204,7 +202,8 @@ class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::
     if (broken_ || ((closed_ || draining_) && slots_.empty())) {
       finished_ = true;
       const grpc::Status status = final_status();
-      recorder_(static_cast<Code>(status.error_code()), Clock::now() - opened_);
+      backend_.metrics.record_call("Stream", static_cast<Code>(status.error_code()),
+                                   Clock::now() - opened_);
       Finish(status);
     } else if (!slots_.empty() && slots_.front()->reply) {
       writing_ = true;
@@ -225,7 +224,6 @@ class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::
   Dispatcher& dispatcher_;
   Backend& backend_;
   const Drain::Hold hold_{backend_.drain};
-  const Metrics::CallRecorder& recorder_;
   const grpc::CallbackServerContext& context_;  // Until OnDone().
   const Clock::time_point opened_ = Clock::now();
   const Clock::time_point deadline_;
@@ -250,9 +248,8 @@ class StreamCall final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::
 }  // namespace
 
 grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>* start_stream(
-    Dispatcher& dispatcher, const Metrics::CallRecorder& recorder,
-    grpc::CallbackServerContext& context) {
-  const auto call = std::make_shared<StreamCall>(dispatcher, recorder, context);
+    Dispatcher& dispatcher, grpc::CallbackServerContext& context) {
+  const auto call = std::make_shared<StreamCall>(dispatcher, context);
   call->start();
   return call.get();
 }

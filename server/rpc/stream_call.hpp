@@ -8,7 +8,6 @@ namespace pointserve::server {
 
 // Serves one Stream call. The reactor frees itself.
 grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>* start_stream(
-    Dispatcher& dispatcher, const Metrics::CallRecorder& recorder,
-    grpc::CallbackServerContext& context);
+    Dispatcher& dispatcher, grpc::CallbackServerContext& context);
 
 }  // namespace pointserve::server

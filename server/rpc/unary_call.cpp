@@ -4,12 +4,12 @@
 
 namespace pointserve::server {
 
-UnaryCall::UnaryCall(Dispatcher& dispatcher, const Metrics::CallRecorder& recorder,
+UnaryCall::UnaryCall(Dispatcher& dispatcher, std::string_view method,
                      grpc::CallbackServerContext& context, const grpc::ByteBuffer& request,
                      grpc::ByteBuffer& response)
     : dispatcher_(dispatcher),
       backend_(dispatcher.backend()),
-      recorder_(recorder),
+      method_(method),
       context_(context),
       deadline_(deadline_of(context)),
       request_(request),
@@ -60,7 +60,8 @@ void UnaryCall::answer(Answer answer, Unwrap unwrap) {
 }
 
 void UnaryCall::finish(const grpc::Status& status) {
-  recorder_(static_cast<Code>(status.error_code()), Clock::now() - arrival_);
+  backend_.metrics.record_call(method_, static_cast<Code>(status.error_code()),
+                               Clock::now() - arrival_);
   succeeded_ = status.ok();
   Finish(status);
 }

@@ -12,9 +12,10 @@ class UnaryCall final : public grpc::ServerUnaryReactor {
   // Picks a method's response out of its frame's result, or throws.
   using Unwrap = std::unique_ptr<google::protobuf::Message> (*)(v1::FrameResult&);
 
-  UnaryCall(Dispatcher& dispatcher, const Metrics::CallRecorder& recorder,
-            grpc::CallbackServerContext& context, const grpc::ByteBuffer& request,
-            grpc::ByteBuffer& response);
+  UnaryCall(Dispatcher& dispatcher, std::string_view method, grpc::CallbackServerContext& context,
+            const grpc::ByteBuffer& request, grpc::ByteBuffer& response);
+
+  std::string_view method() const { return method_; }
 
   // Calls `handler`, which must end in one call of run() or reply() unless it throws.
   UnaryCall* handle(const std::function<void(UnaryCall&)>& handler);
@@ -34,7 +35,7 @@ class UnaryCall final : public grpc::ServerUnaryReactor {
   Dispatcher& dispatcher_;
   Backend& backend_;
   const Drain::Hold hold_{backend_.drain};
-  const Metrics::CallRecorder& recorder_;
+  const std::string_view method_;
   grpc::CallbackServerContext& context_;
   const Clock::time_point deadline_;
   const grpc::ByteBuffer& request_;

@@ -9,6 +9,7 @@
 #include "server/core/error.hpp"
 #include "server/frame/frame_plan.hpp"
 #include "server/models/models.hpp"
+#include "server/plain_call.hpp"
 #include "server/warm/samples.hpp"
 
 namespace pointserve::server {
@@ -40,22 +41,11 @@ std::vector<v1::CloudSource*> sources_of(v1::Operation& operation) {
   return sources;
 }
 
-// As in the plain calls. Sending an output is a part of the graph.
-void deliver_inline_by_default(v1::Operation& operation) {
-  v1::Delivery* delivery = operation.has_filter()   ? operation.mutable_filter()->mutable_delivery()
-                           : operation.has_search() ? operation.mutable_search()->mutable_delivery()
-                           : operation.has_infer()  ? operation.mutable_infer()->mutable_delivery()
-                                                    : nullptr;
-  if (delivery != nullptr && delivery->mode() == v1::DELIVERY_MODE_UNSPECIFIED) {
-    delivery->set_mode(v1::DELIVERY_MODE_INLINE);
-  }
-}
-
 std::vector<std::string> simulated_fields(const v1::Frame& frame, const Models& models) {
   std::vector<std::string> fields{"intensity"};
   for (const v1::Operation& operation : frame.operations()) {
     if (!operation.has_infer()) continue;
-    const std::vector<std::string> read = fields_read_by(*models.find(operation.infer().model()));
+    const std::vector<std::string> read = models.find(operation.infer().model())->fields();
     fields.insert(fields.end(), read.begin(), read.end());
   }
   return fields;
@@ -100,6 +90,7 @@ FrameRequest frame_of(const WarmUp& warm_up, const Models& models,
     }
     names.insert(operation.name());
   }
+  // Sending an output is a part of the graph.
   deliver_inline_by_default(*request.frame.mutable_operations()->rbegin());
   return request;
 }

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "server/models/models.hpp"
-
 namespace pointserve::server {
 
 void add_scan(std::uint32_t points, const std::vector<std::string>& other_fields,
@@ -36,14 +34,6 @@ void add_scan(std::uint32_t points, const std::vector<std::string>& other_fields
   }
   cloud.set_width(points);
   attach(values, *cloud.mutable_buffer(), request);
-}
-
-std::vector<std::string> fields_read_by(const Model& model) {
-  std::vector<std::string> fields;
-  if (const auto& voxelization = model.network.voxelization()) {
-    for (const gpu::InputFeature& input : voxelization->features) fields.push_back(input.field);
-  }
-  return fields;
 }
 
 }  // namespace pointserve::server

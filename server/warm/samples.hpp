@@ -5,8 +5,6 @@
 // Inputs for frames that the server sends to itself.
 namespace pointserve::server {
 
-struct Model;
-
 template <class T>
 void attach(const std::vector<T>& values, v1::Buffer& buffer, FrameRequest& request) {
   const auto copy = std::make_shared<const std::vector<T>>(values);
@@ -17,8 +15,5 @@ void attach(const std::vector<T>& values, v1::Buffer& buffer, FrameRequest& requ
 // A 64-beam lidar's view of a floor within a round wall. Fields other than x, y and z are zero.
 void add_scan(std::uint32_t points, const std::vector<std::string>& other_fields,
               v1::PointCloud& cloud, FrameRequest& request);
-
-// None for a model that takes only voxels.
-std::vector<std::string> fields_read_by(const Model& model);
 
 }  // namespace pointserve::server

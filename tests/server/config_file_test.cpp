@@ -86,6 +86,7 @@ TEST_F(ConfigFile, AMistakeGivesItsLineAndItsCause) {
            {"metrics = false", "2: metrics must be HOST:PORT|off"},
            {"log-format = 'xml'", "2: log-format"},
            {"shutdown-delay = nan", "2: shutdown-delay"},
+           {"map-leaf = nan", "2: map-leaf: it must be a number"},
            {"device = cuda", "2: "},
            {"lanes = 1\nlanes = 2", "3: "},
            {"warm = 1", "2: warm must be tables"},

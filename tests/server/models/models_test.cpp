@@ -27,6 +27,7 @@ class ModelsTest : public testing::Test {
 TEST_F(ModelsTest, ServesEachModelFolderUnderItsName) {
   model_.write(scratch_ / "again");
   model_.write(scratch_ / ".hidden");
+  model_.write(scratch_ / "lost+found");
   std::filesystem::create_directory(scratch_ / "notes");
   const Models models = load();
   EXPECT_EQ(models.find("twice")->network.levels().back().grid.size, (gpu::Index3{512, 2, 1}));
@@ -37,7 +38,7 @@ TEST_F(ModelsTest, ADirectoryMayBeAModelItself) {
   for (const char* directory : {"twice", "twice/", "twice/."}) {
     EXPECT_THAT(load(directory).all(), testing::ElementsAre(testing::Key("twice"))) << directory;
   }
-  EXPECT_ERROR(load("absent"), "not a directory");
+  EXPECT_ERROR(load("absent"), "--models: cannot list");
 }
 
 TEST_F(ModelsTest, OnlyTheDirectorysOwnFoldersCanBeOpened) {

@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack
 from datetime import datetime, timedelta, timezone
 from types import SimpleNamespace
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 import trustme
@@ -38,6 +39,7 @@ def keys(tmp_path_factory):
         sensor=pair("sensor"),
         admin=pair("admin"),
         stranger=pair("stranger", "admin.test", issuer=other),
+        brief=pair("brief", *local, not_after=now + day),
         expired=pair("expired", *local, not_before=now - 2 * day, not_after=now - day),
         future=pair("future", *local, not_before=now + day, not_after=now + 2 * day),
         # As an editor on Windows would save it.
@@ -78,6 +80,12 @@ def serve(cli, tmp_path):
             return SimpleNamespace(**ready, address=ready["listen"][0], process=process, log=log)
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def scrape():
+    opener = build_opener(ProxyHandler({}))
+    return lambda server: opener.open(f"http://{server.metrics}/metrics").read().decode()
 
 
 @pytest.fixture

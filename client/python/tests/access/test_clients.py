@@ -131,7 +131,7 @@ def test_a_renewed_certificate_needs_no_restart(serve, keys, command, tmp_path, 
     # As in the middle of a slow copy.
     shutil.copy(keys.other_server.cert, cert)
     os.truncate(key, 0)
-    eventually(lambda: "last usable files" in server.log.read_text())
+    eventually(lambda: "last usable" in server.log.read_text())
     assert command(server.address, Access(ca=keys.ca), "status").returncode == 0
     shutil.copy(keys.other_server.key, key)
     eventually(lambda: not command(server.address, Access(ca=keys.other_ca), "status").returncode)

@@ -4,7 +4,6 @@ import re
 import socket
 import struct
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import grpc
 import pytest
@@ -45,7 +44,7 @@ def peak_memory(server):
 
 
 @pytest.mark.parametrize("guard", ["tokens", "plain_tokens"])
-def test_no_method_answers_without_the_token(serve, guards, keys, guard):
+def test_no_method_answers_without_the_token(serve, guards, keys, scrape, guard):
     server = serve(*getattr(guards, guard), metrics="127.0.0.1:0")
     token, wrong = keys.a_token.read_text().strip(), keys.wrong_token.read_text().strip()
     near_misses = [wrong, token[:-1], token + "0", token.upper(), "#", "ours"]
@@ -57,9 +56,7 @@ def test_no_method_answers_without_the_token(serve, guards, keys, guard):
         codes = {ask(channel, path, header) for path in PATHS for header in headers}
     assert codes == {StatusCode.UNAUTHENTICATED}
 
-    metrics = (
-        build_opener(ProxyHandler({})).open(f"http://{server.metrics}/metrics").read().decode()
-    )
+    metrics = scrape(server)
     refused = re.search(r'grpc_code="Unauthenticated",grpc_method="Filter".* (\d+)', metrics)
     assert int(refused[1]) == len(headers)
     assert all(secret not in metrics + server.log.read_text() for secret in (token, wrong))
