@@ -30,6 +30,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} runs on the CPU."
 
+      - alert: PointserveCertificateExpiring
+        expr: floor((min by (instance) (pointserve_certificate_expiry_time_seconds) - time()) / 86400) < 14
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} has {{ $value }} days left."
+
       - alert: PointserveFailing
         expr: >-
           sum by (instance) (rate(grpc_server_handled_total{job="pointserve", grpc_code=~"Internal|Unavailable"}[5m]))

@@ -52,6 +52,18 @@ tests:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations: {summary: bad runs on the CPU.}
 
+  - name: a certificate with ten and a half days left, and one with fifteen
+    interval: 1m
+    input_series:
+      - {series: 'pointserve_certificate_expiry_time_seconds{instance="bad"}', values: 907200x5}
+      - {series: 'pointserve_certificate_expiry_time_seconds{instance="good"}', values: 1296000x5}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: PointserveCertificateExpiring
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations: {summary: The certificate of bad has 10 days left.}
+
   - name: failures and refusals count, and a client's own mistakes do not
     interval: 1m
     input_series:

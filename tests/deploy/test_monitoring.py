@@ -19,9 +19,9 @@ RULES = yaml.safe_load((DEPLOY / "prometheus/rules.yml").read_text())["groups"][
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboard.json").read_text())
 
 
-def keep_busy(address, stop):
+def keep_busy(address, access, stop):
     scan = np.random.default_rng(0).uniform(0, 3, (500, 4)).astype(np.float32)
-    with pointserve.Client(address) as client:
+    with pointserve.Client(address, access=access) as client:
         while not stop.wait(0.05):
             client.filter(scan, steps.voxel_grid(leaf=0.2))
             client.infer("second", scan[:50] - [0, 0, 3, 0])
@@ -41,7 +41,7 @@ def configure(folder, target):
 
 
 @pytest.fixture(scope="module")
-def api(tmp_path_factory):
+def api(tmp_path_factory, secrets):
     """Calls the API of a Prometheus that scrapes a server under load."""
     folder, address, stop = (
         tmp_path_factory.mktemp("prometheus"),
@@ -63,13 +63,15 @@ def api(tmp_path_factory):
 
     run("pointserve", "model", "new", "second-kitti", folder / "models/second", "--random-weights")
     flags = ["--listen=127.0.0.1:0", "--metrics=127.0.0.1:0", f"--models={folder / 'models'}"]
+    flags += [f"--tls-cert={secrets / 'tls.crt'}", f"--tls-key={secrets / 'tls.key'}"]
+    access = pointserve.Access(ca=secrets / "tls.crt")
     listen = f"--web.listen-address={address}"
     with (
         serving(*SMALL_SERVER, *flags) as (_, ready),
         running("prometheus", listen, *configure(folder, ready["metrics"])),
         ThreadPoolExecutor() as pool,
     ):
-        work = pool.submit(keep_busy, ready["listen"][0], stop)
+        work = pool.submit(keep_busy, ready["listen"][0], access, stop)
         try:
             wait_for(has_seen_load)
             yield call
@@ -109,7 +111,7 @@ def test_the_dashboards_menus_have_entries(api):
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule["alert"])
 def test_what_every_alert_compares_has_data(api, rule):
-    quantity = re.fullmatch(r"(.+)\s(?:>|==) [\d.]+", rule["expr"], re.DOTALL)[1]
+    quantity = re.fullmatch(r"(.+)\s(?:<|>|==) [\d.]+", rule["expr"], re.DOTALL)[1]
     assert min(wait_for_numbers(api, quantity)) >= 0
 
 
