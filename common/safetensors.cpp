@@ -24,6 +24,11 @@ float from_bfloat(uint16_t bits) {
   return std::bit_cast<float>(uint32_t{bits} << 16);
 }
 
+// A plain get() would also convert a fraction, a negative number or one beyond 64 bits.
+uint64_t whole_number(const nlohmann::json& number) {
+  return number.get_ref<const nlohmann::json::number_unsigned_t&>();
+}
+
 // Nothing if the shape disagrees with the bytes.
 template <typename Stored, typename Convert>
 std::optional<Tensor> decode(const std::string& bytes, const Shape& shape, Convert convert) {
@@ -68,12 +73,16 @@ void Reader::read_table() {
   const auto table = nlohmann::json::parse(read_bytes(kLengthBytes, table_bytes));
   for (const auto& [name, row] : table.get_ref<const nlohmann::json::object_t&>()) {
     if (name == "__metadata__") continue;
-    const auto [begin, end] = row.at("data_offsets").get<std::pair<uint64_t, uint64_t>>();
+    const uint64_t begin = whole_number(row.at("data_offsets").at(0));
+    const uint64_t end = whole_number(row.at("data_offsets").at(1));
     if (begin > end || end > file_bytes - data_start) {
       fail(fmt::format("tensor '{}' lies outside the file, which may be cut short", name));
     }
-    entries_[name] = {row.at("dtype").get<std::string>(), row.at("shape").get<Shape>(),
-                      data_start + begin, end - begin};
+    Shape shape;
+    for (const auto& size : row.at("shape").get_ref<const nlohmann::json::array_t&>()) {
+      shape.push_back(whole_number(size));
+    }
+    entries_[name] = {row.at("dtype").get<std::string>(), shape, data_start + begin, end - begin};
   }
 }
 

@@ -49,7 +49,9 @@ TEST_F(Safetensors, ListsOtherTypesButDoesNotReadThem) {
 TEST_F(Safetensors, RefusesShapesThatDisagreeWithTheBytes) {
   EXPECT_ERROR(open("F32", "[2]", "1234").read("t"), "has 4 bytes");
   EXPECT_ERROR(open("F32", "[4611686018427387905]", "1234").read("t"), "has 4 bytes");
-  EXPECT_ERROR(open("F32", "\"big\"", "1234"), "malformed");
+  for (const char* shape : {"\"big\"", "1", "[1.5]", "[-1]", "[8e24]"}) {
+    EXPECT_ERROR(open("F32", shape, "1234"), "malformed") << shape;
+  }
 }
 
 TEST_F(Safetensors, ReadsWhatItWritesAndRefusesEveryTruncation) {
