@@ -45,6 +45,18 @@ void Rope::append(Bytes piece) {
   size_ += piece.size();
 }
 
+Rope Rope::part(std::size_t begin, std::size_t end) const {
+  Rope part(Bytes(), owner_);
+  for (const Bytes piece : pieces_) {
+    const std::size_t first = std::min(begin, piece.size());
+    const std::size_t last = std::min(end, piece.size());
+    part.append(piece.subspan(first, last - first));
+    begin -= first;
+    end -= last;
+  }
+  return part;
+}
+
 void Rope::copy_to(void* destination) const {
   auto* next = static_cast<std::byte*>(destination);
   for (Bytes piece : pieces_) {

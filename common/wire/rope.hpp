@@ -27,6 +27,9 @@ class Rope {
   const std::vector<Bytes>& pieces() const { return pieces_; }
   const std::shared_ptr<const void>& owner() const { return owner_; }
 
+  // The bytes in [begin, end), with the same owner.
+  Rope part(std::size_t begin, std::size_t end) const;
+
   // Writes size() bytes.
   void copy_to(void* destination) const;
   std::string to_string() const;

@@ -227,5 +227,15 @@ TEST(Codec, LimitsTheDepthOfARecursiveMessage) {
   EXPECT_THROW(decode(nested(50), *tree), TooLarge);
 }
 
+TEST(Rope, APartHasTheBytesOfASubstring) {
+  Random random(7);
+  for (int round = 0; round < 200; ++round) {
+    const std::string text = random_bytes(random);
+    const std::size_t end = random() % (text.size() + 1);
+    const std::size_t begin = random() % (end + 1);
+    EXPECT_EQ(split(text, random).part(begin, end).to_string(), text.substr(begin, end - begin));
+  }
+}
+
 }  // namespace
 }  // namespace pointserve::wire
