@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <mutex>
 #include <span>
 
@@ -72,6 +73,7 @@ Survey survey_piece(TextReader text, const TableLayout& layout, size_t width, bo
         survey.columns[i].add_word();
       } else {
         survey.columns[i].add_number(value, spelling);
+        if (std::isnan(value) && parse_double(cell)) survey.columns[i].add_written_nan();
       }
     }
   }

@@ -58,6 +58,7 @@ void ColumnSurvey::add_number(double value, std::string_view spelling) {
 
 void ColumnSurvey::merge(const ColumnSurvey& other) {
   has_words_ |= other.has_words_;
+  has_written_nan_ |= other.has_written_nan_;
   fits_float32_ &= other.fits_float32_;
   integers_ &= other.integers_;
   min_ = std::min(min_, other.min_);

@@ -13,9 +13,11 @@ class ColumnSurvey {
   // `spelling` is the value as the file has it, with a decimal point.
   void add_number(double value, std::string_view spelling);
   void add_word() { has_words_ = true; }
+  // The cell says "nan", as opposed to being empty or "NA".
+  void add_written_nan() { has_written_nan_ = true; }
   void merge(const ColumnSurvey& other);
 
-  bool has_numbers() const { return min_ <= max_; }
+  bool has_numbers() const { return min_ <= max_ || (has_written_nan_ && !has_words_); }
   bool has_words() const { return has_words_; }
 
   bool has_only_integers() const { return integers_; }
@@ -29,6 +31,7 @@ class ColumnSurvey {
 
  private:
   bool has_words_ = false;
+  bool has_written_nan_ = false;
   bool fits_float32_ = true;
   bool integers_ = true;
   double min_ = std::numeric_limits<double>::infinity();

@@ -107,6 +107,13 @@ TEST(Table, ALateRowDecidesTheTypeToo) {
   EXPECT_ERROR(parse_table(text + "1;2;three\n"), "line 400001: \"z\" is \"three\"");
 }
 
+TEST(Table, AColumnOfNanKeepsItsPlaceWithoutAHeader) {
+  const v1::PointCloud cloud = parse_table("1 2 3 nan 5\n6 7 8 NaN 9\n").cloud;
+  EXPECT_THAT(column(cloud, "intensity"), ElementsAre(IsNan(), IsNan()));
+  EXPECT_THAT(column(cloud, "column_5"), ElementsAre(5, 9));
+  EXPECT_THAT(column(parse_table("nan,1.5,2,3\noak,4.5,5,6\n").cloud, "x"), ElementsAre(1.5, 4.5));
+}
+
 TEST(Table, MissingValuesAreNanAndTextIsLeftOut) {
   const CloudFile file = parse_table("x,y,z,a,note\n1,2,3,,oak\n#DIV/0!,#N/A,,4,");
   EXPECT_THAT(column(file.cloud, "x"), ElementsAre(1, IsNan()));
