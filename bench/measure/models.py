@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pointserve import v1
 from safetensors.numpy import save_file
 
 from .programs import pointserve
@@ -40,17 +41,23 @@ def odd_layers() -> list[tuple[int, int, bool]]:
 
 def write_odd_widths(folder: Path, model: Model) -> None:
     random = np.random.default_rng(0)
-    text = "format_version: 1\ngrid {{ z: {} y: {} x: {} }}\n".format(*model.grid)
-    text += f"input_channels: {model.channels}\n"
+    z, y, x = model.grid
+    network = v1.Model(
+        format_version=1, grid=v1.Index3(z=z, y=y, x=x), input_channels=model.channels
+    )
     weights = {}
     for i, (inputs, outputs, strided) in enumerate(odd_layers()):
         kernel = random.normal(0, (12 * inputs) ** -0.5, (outputs, 3, 3, 3, inputs))
         weights[f"{i}.weight"] = kernel.astype(np.float32)
-        kind = "STRIDED stride { z: 2 y: 2 x: 2 } padding { z: 1 y: 1 x: 1 }"
-        text += f'layers {{ name: "{i}" convolution {{ weight: "{i}.weight" '
-        text += f"activation: ACTIVATION_RELU kind: CONVOLUTION_KIND_{kind if strided else 'SUBMANIFOLD'} }} }}\n"
+        layer = network.layers.add(name=str(i)).convolution
+        layer.weight, layer.activation = f"{i}.weight", v1.ACTIVATION_RELU
+        layer.kind = v1.CONVOLUTION_KIND_STRIDED if strided else v1.CONVOLUTION_KIND_SUBMANIFOLD
+        if strided:
+            layer.stride.CopyFrom(v1.Index3(z=2, y=2, x=2))
+            layer.padding.CopyFrom(v1.Index3(z=1, y=1, x=1))
+    network.outputs.add(name="out", layer=network.layers[-1].name)
     folder.mkdir(parents=True)
-    (folder / "model.txtpb").write_text(text + f'outputs {{ name: "out" layer: "{i}" }}\n')
+    (folder / "model.txtpb").write_text(str(network))
     save_file(weights, folder / "weights.safetensors")
 
 

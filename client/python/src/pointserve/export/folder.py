@@ -1,6 +1,5 @@
 """Writes a traced module as a model folder, and checks what the server makes of it."""
 
-import json
 import shutil
 import subprocess
 import tempfile
@@ -9,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from google.protobuf import json_format, text_format
 from safetensors.torch import save_file
 from spconv.pytorch import SparseConvTensor
 
-from .graph import Enum, ExportError, Message, to_layers
+from .. import v1
+from .graph import ExportError, Message, to_layers
 from .layers import index3
 from .tracing import Dense, Tracer
 
@@ -56,7 +57,7 @@ def export(
         "description": description or f"{type(module).__name__}, exported from spconv",
         "grid": index3(example.spatial_shape, 1),
         "input_channels": example.features.shape[1],
-        **({"voxelization": voxelization} if voxelization else {}),
+        "voxelization": voxelization or None,
         "layers": layers,
         "outputs": [
             {"name": name, "layer": node.name, "dense": isinstance(results[name], torch.Tensor)}
@@ -90,17 +91,11 @@ def _node_of(tracer: Tracer, name: str, result: Any) -> Any:
     raise ExportError(f"output '{name}' must be a SparseConvTensor, or its dense()")
 
 
-def _to_text(message: Message, indent: str = "") -> str:
-    """In protobuf's text format, where a list is a repeated field."""
-    text = ""
-    for name, values in message.items():
-        for value in values if isinstance(values, list) else [values]:
-            if isinstance(value, dict):
-                text += f"{indent}{name} {{\n{_to_text(value, indent + '  ')}{indent}}}\n"
-            else:
-                shown = value if isinstance(value, Enum) else json.dumps(value, ensure_ascii=False)
-                text += f"{indent}{name}: {shown}\n"
-    return text
+def _to_text(model: Message) -> str:
+    try:
+        return text_format.MessageToString(json_format.ParseDict(model, v1.Model()), as_utf8=True)
+    except json_format.ParseError as error:
+        raise ExportError(" ".join(str(error).split())) from None
 
 
 def _coords(sparse: SparseConvTensor) -> np.ndarray:
@@ -121,17 +116,8 @@ def check(
         coords, features = Path(scratch, "coords.npy"), Path(scratch, "features.npy")
         np.save(coords, np.ascontiguousarray(_coords(example)))
         np.save(features, np.ascontiguousarray(example.features.detach().cpu().numpy()))
-        command = [
-            program,
-            "--local",
-            "infer",
-            str(folder),
-            "--precision",
-            precision,
-            "-o",
-            scratch,
-        ]
-        command += ["--coords", str(coords), "--features", str(features)]
+        command = [program, "--local", "infer", str(folder), "--precision", precision]
+        command += ["--coords", str(coords), "--features", str(features), "-o", scratch]
         run = subprocess.run(command, capture_output=True, text=True, check=False)
         if run.returncode != 0:
             raise ExportError(f"the server refused the model: {run.stderr.strip()}")

@@ -14,10 +14,6 @@ class ExportError(Exception):
     """The network cannot be served as it is. The message names the part at fault."""
 
 
-class Enum(str):
-    """An enum's value, which the text format does not quote."""
-
-
 @dataclass(eq=False)
 class Node:
     """One step. In `fields`, a Node stands for its layer's name and a tensor for its own."""

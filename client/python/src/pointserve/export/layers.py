@@ -6,10 +6,10 @@ from spconv.pytorch import SparseConvTensor
 from spconv.pytorch.conv import SparseConvolution
 from spconv.pytorch.pool import SparseAvgPool, SparseMaxPool
 
-from .graph import Enum, ExportError, Message
+from .graph import ExportError, Message
 
-RELU: Message = {"activation": Enum("ACTIVATION_RELU")}
-SUBMANIFOLD = Enum("CONVOLUTION_KIND_SUBMANIFOLD")
+RELU: Message = {"activation": "ACTIVATION_RELU"}
+SUBMANIFOLD = "CONVOLUTION_KIND_SUBMANIFOLD"
 
 
 def index3(values: Sequence[int], z: int) -> Message:
@@ -35,16 +35,16 @@ def convolution(layer: SparseConvolution, output: SparseConvTensor) -> Message:
     if layer.conv1x1:  # spconv reads its bytes as [Cin, Cout].
         return fields | {"weight": layer.weight.reshape(layer.in_channels, -1).T}
     if layer.inverse:
-        return fields | {"kind": Enum("CONVOLUTION_KIND_INVERSE")}
+        return fields | {"kind": "CONVOLUTION_KIND_INVERSE"}
     if layer.transposed:  # spconv sizes its grid without regard to dilation.
-        fields["kind"] = Enum("CONVOLUTION_KIND_TRANSPOSED")
+        fields["kind"] = "CONVOLUTION_KIND_TRANSPOSED"
         fields["output_grid"] = index3(output.spatial_shape, 1)
     elif not layer.subm:
-        fields["kind"] = Enum("CONVOLUTION_KIND_STRIDED")
+        fields["kind"] = "CONVOLUTION_KIND_STRIDED"
     return fields | _window(layer)
 
 
 def pooling(layer: SparseMaxPool | SparseAvgPool) -> Message:
     kind = "POOLING_KIND_MAX" if isinstance(layer, SparseMaxPool) else "POOLING_KIND_AVERAGE"
     kernel = index3(layer.kernel_size, 1)
-    return {"kind": Enum(kind), "kernel": kernel, "submanifold": layer.subm, **_window(layer)}
+    return {"kind": kind, "kernel": kernel, "submanifold": layer.subm, **_window(layer)}

@@ -18,7 +18,7 @@ from torch.overrides import TorchFunctionMode
 
 from . import layers
 from .backbones import DropZ
-from .graph import Enum, ExportError, Message, Node
+from .graph import ExportError, Message, Node
 
 _WHOLE = (SparseConvolution, SparseMaxPool, SparseAvgPool, DropZ)
 
@@ -198,7 +198,7 @@ class Tracer(TorchFunctionMode):
     def _leaky_relu(self, input: Node, negative_slope: float = 0.01, inplace: bool = False) -> Node:
         if negative_slope == 0:
             return self._relu(input)
-        fields = {"activation": Enum("ACTIVATION_LEAKY_RELU"), "negative_slope": negative_slope}
+        fields = {"activation": "ACTIVATION_LEAKY_RELU", "negative_slope": negative_slope}
         return self._add("elementwise", input, fields)
 
     def _batch_norm(
