@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from . import peers
-from .inputs import Scan, copy_of
+from .inputs import Scan
 from .poses import distance
 from .programs import CORES, Server, Setup, machine
 from .report import Table
@@ -77,9 +77,9 @@ def measure(setup: Setup) -> Iterator[Table]:
         for name, (source, target, pose) in PAIRS.items():
             if not setup.wants(f"convergence: {name}"):
                 continue
-            scans = [copy_of(setup.data / file, setup.folder) for file in (source, target)]
+            scans = Scan(setup.data / source), Scan(setup.data / target)
             try:
-                counts = compare(server, scans[0], scans[1], np.loadtxt(setup.data / pose))
+                counts = compare(server, *scans, np.loadtxt(setup.data / pose))
             except ImportError as error:
                 return peers.note_missing(error.name)
             table.rows.append([name, *counts])

@@ -1,5 +1,6 @@
 """Simulated scans, depth frames and images, so that no data is needed."""
 
+import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,9 +21,9 @@ class Scan:
     @cached_property
     def points(self) -> np.ndarray:
         """With every field."""
-        array = self.file.with_suffix(".npy")
-        pointserve("convert", self.file, array)
-        points = np.load(array)
+        with tempfile.TemporaryDirectory() as folder:
+            pointserve("convert", self.file, f"{folder}/points.npy")
+            points = np.load(f"{folder}/points.npy")
         if points.dtype.names:
             return points
         return unstructured_to_structured(points, names=FIELDS[: points.shape[1]])
@@ -35,12 +36,6 @@ class Scan:
     def xyz(self) -> np.ndarray:
         xyz = self.columns("x", "y", "z")
         return xyz[np.isfinite(xyz).all(axis=1)]
-
-
-def copy_of(file: Path, folder: Path) -> Scan:
-    copy = folder / f"{len(list(folder.iterdir()))}.pcd"
-    pointserve("convert", file, copy)
-    return Scan(copy)
 
 
 def simulated_scan(file: Path, beams: int, columns: int, *options: object) -> Scan:

@@ -9,9 +9,9 @@ import numpy as np
 from pointserve import DepthImage, Frame, operations, steps, v1
 
 from . import peers
-from .inputs import Camera, Scan, copy_of, save_image, simulated_drive, simulated_scan
+from .inputs import Camera, Scan, save_image, simulated_drive, simulated_scan
 from .models import voxelised
-from .programs import Setup
+from .programs import Setup, pointserve
 
 # Beams and columns; width and height.
 LIDARS = {"small": (16, 900), "usual": (128, 1024), "large": (512, 2560)}
@@ -179,6 +179,7 @@ def all_jobs(setup: Setup, models: Path) -> Iterator[Job]:
         yield from infer_jobs(size, scan, folder, models)
         yield from image_jobs(size, CAMERAS[size], folder)
     for file in setup.scans:
-        scan = copy_of(file, setup.folder)
+        scan = Scan(setup.folder / "given.pcd")  # So that the command line reads one format.
+        pointserve("convert", file, scan.file)
         yield from filter_jobs(file.name, scan, setup.folder, timed=False)
         yield from infer_jobs(file.name, scan, setup.folder, models)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from . import peers
-from .inputs import copy_of, save_cloud, side_by_side, simulated_drive, simulated_scan
+from .inputs import Scan, save_cloud, side_by_side, simulated_drive, simulated_scan
 from .jobs import MOTION
 from .models import sample_voxels, voxelised, write_models
 from .programs import Server, Setup, machine, pointserve
@@ -104,7 +104,7 @@ def write_inputs(setup: Setup) -> None:
     grey.resize((1920, 1080), Image.Resampling.BILINEAR).save(here / "1080.pgm")
 
     (here / "maps").mkdir()
-    scan = copy_of(data / "scans/kitti_00_000000.bin", here).xyz
+    scan = Scan(data / "scans/kitti_00_000000.bin").xyz
     for name, size in {"small": len(scan), "large": 10_000_000}.items():
         points = save_cloud(here / "map.npy", side_by_side(scan, size, 200) + UTM)
         pointserve("convert", points, here / f"maps/{name}.pcd")
@@ -123,7 +123,7 @@ def from_python(call: Callable[[], Any]) -> list[Cell]:
 
 
 def with_resident_target(server: Server, here: Path) -> list[Cell]:
-    source, target = (copy_of(here / f"{name}.pcd", here).points for name in ("source", "target"))
+    source, target = (Scan(here / f"{name}.pcd").points for name in ("source", "target"))
     with server.client.upload(target) as kept:
         return from_python(lambda: server.client.register(source, kept, method="vgicp", leaf=0))
 
@@ -142,7 +142,7 @@ def networks(server: Server, setup: Setup, models: Path) -> Table:
         ("nuScenes, ten sweeps", sample_voxels("centerpoint", setup.data, "nuscenes_80k")),
         ("nuScenes, one sweep", sample_voxels("centerpoint", setup.data, "nuscenes_18k")),
         ("nuScenes, ten sweeps", sample_voxels("voxelnext", setup.data, "nuscenes_80k")),
-        ("a KITTI scan", voxelised("second", copy_of(scan, setup.folder).xyz)),
+        ("a KITTI scan", voxelised("second", Scan(scan).xyz)),
     ]
     for name, voxels in cases:
         if not setup.wants(f"{voxels.model}: {name}"):
