@@ -149,7 +149,6 @@ def spconv(voxels: Voxels, folder: Path) -> Peer:
         if CPU_ONLY_BUILD != (threads is not None):
             return None
         device, dtype = ("cpu", torch.float32) if threads else ("cuda", torch.float16)
-        torch.set_num_threads(threads or 1)
         module = spconv_module(voxels.model, folder).to(device, dtype)
         coords = torch.from_numpy(voxels.coords).to(device)
         features = torch.from_numpy(voxels.features).to(device, dtype)
@@ -159,6 +158,7 @@ def spconv(voxels: Voxels, folder: Path) -> Peer:
             return output.features[:1].cpu()  # Waits for the GPU.
 
         with inference_mode(module):
+            torch.set_num_threads(threads or 1)
             if not threads:
                 infer()  # It tunes its kernels.
             return median_wall_ms(infer)

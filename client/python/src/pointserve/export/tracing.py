@@ -44,8 +44,11 @@ class Dense:
 
 @contextmanager
 def inference_mode(module: torch.nn.Module) -> Iterator[None]:
-    """As `eval()` without gradients, and undone afterwards."""
+    """As `eval()` without gradients and on one thread, and undone afterwards."""
     with ExitStack() as stack, torch.no_grad():
+        # On several threads, spconv's CPU build gives other features each time.
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
         for part in module.modules():
             # On the CPU, spconv adds a bias only while training, which changes nothing else.
             on_cpu = isinstance(part, SparseConvolution) and not part.weight.is_cuda
