@@ -47,26 +47,13 @@ bool starts_with_spreadsheet_error(std::string_view text) {
          (end > 1 && end != kNowhere && (text[end] == '!' || text[end] == '?'));
 }
 
-// Such as #N/A, #ff0000 or #12.
-bool is_value_with_hash(std::string_view cell) {
-  return starts_with_spreadsheet_error(cell) ||
-         (cell.size() > 1 && cell.find_first_not_of("0123456789abcdefABCDEF", 1) == kNowhere);
-}
-
-// Where a comment starts in a cell: at a # that follows a number, or stands between blanks.
+// Where a comment starts in a cell. A # that is not followed by a blank may start a name or a
+// colour, and one that follows a word may be part of it, as in "Lot # 4".
 size_t comment_start(std::string_view cell, size_t quoted, const Cells& before, char separator) {
-  const size_t hash = cell.find('#', quoted);
-  if (hash == kNowhere || before.size() < 2) return kNowhere;
-  CellParser parser({separator});
-  if (hash == 0 && separator == ' ') {
-    const bool starts =
-        cell == "#" || (parser.is_number(before.back()) && !is_value_with_hash(cell));
-    return starts ? 0 : kNowhere;
-  }
-  // Not Visual C++'s 1.#INF.
-  const bool follows_number = hash > 0 && cell[hash - 1] != '.' && cell[hash - 1] != ',' &&
-                              parser.is_number(trimmed(cell.substr(0, hash)));
-  return follows_number ? hash : cell.find(" # ", quoted);
+  if (separator == ' ') return before.size() >= 3 && cell == "#" ? 0 : kNowhere;
+  const size_t hash = cell.find("# ", quoted);
+  if (hash == kNowhere || hash == 0 || before.size() < 2) return kNowhere;
+  return CellParser({separator}).is_number(trimmed(cell.substr(0, hash))) ? hash : kNowhere;
 }
 
 bool starts_with_three_digits(std::string_view text) {

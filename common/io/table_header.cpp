@@ -136,7 +136,10 @@ bool leaves_axes_in_doubt(std::string_view line, char rows_separator, size_t wid
         has_blank && (separator == ' ' || separator != rows_separator || is_comment(line));
     if (may_be_prose && std::ranges::count_if(cells, is_telling) < (width <= 4 ? 2 : 3))
       return false;
-    return width > kAxes.size() || contradicts_usual_order(cells);
+    if (contradicts_usual_order(cells)) return true;
+    if (width == kAxes.size()) return false;
+    const bool starts_with_x = score(std::string(cells[0]), 0) > 0;
+    return !is_comment(line) || (!starts_with_x && std::ranges::any_of(cells, is_telling));
   });
 }
 

@@ -58,15 +58,16 @@ TEST(Table, EveryWayToSaveItReadsLikeTheCleanFile) {
            "Id,Northing,Easting,Elev,intensity\nP1,4320978.61,289814.15,-1.5,7\nP2,3,2.25,4,8",
            "intensity,Points:0,Points:1,Points:2\n7,289814.15,4320978.61,-1.5\n8,2.25,3,4",
            "A,289814.15,4320978.61,-1.5,7,\"oak, 3 m\"\nB,2.25,3,4,8,",
-           "289814.15 4320978.61 -1.5 7 # the gate, 2 m up\n2.25 3 4 8#1",
+           "289814.15 4320978.61 -1.5 7 # the gate, 2 m up\n2.25 3 4 8",
            "289814.15 4320978.61 -1.5 7 #gate\n2.25 3 4 8 #bad point",
-           "x,y,z,intensity # metres\n289814.15,4320978.61,-1.5,7 #1,2\n2.25,3,4,8,# a, b",
+           "x,y,z,intensity\n289814.15,4320978.61,-1.5,7 # 1,2\n2.25,3,4,8,# a, b",
+           "289814.15 4320978.61 -1.5 #P1 7\n2.25 3 4 #P2 8",
+           "x,y,z,Point # id,intensity\n289814.15,4320978.61,-1.5,12#A,7\n2.25,3,4,Lot # 4,8",
            "289814,15;4320978,61;-1,5;7 # a;b\n2,25;3;4;8\t# c",
            "289814.15\t4320978.61\t-1.5\t7\t# a\n2.25\t3\t4\t8",
            "289814.15 4320978.61 -1.5 #ff0000 7\n2.25 3 4 #abcdef 8 # blue",
-           "Pt #,x,y,z,# of,intensity\nP #1,289814.15,4320978.61,-1.5,#f00,7\n2#b,2.25,3,4,oak "
-           "#2,8",
-           "289814.15,4320978.61,-1.5,\"3 # a\",7\n2.25,3,4,\"#\",\"8\" # b",
+           "Pt #,x,y,z,# of,intensity\nP #1,289814.15,4320978.61,-1.5,#f00,7\n2#b,2.25,3,4,a #2,8",
+           "289814.15,4320978.61,-1.5,\"3 # a\",7\n2.25,3,4,\"#\",8 # b",
            "0,1,2,3\n289814.15,4320978.61,-1.5,7.0\n2.25,3.0,4.0,8.0\n",
            "x,y,z,intensity\n289814.15,4320978.61,-1.5,7\nx,y,z,intensity\n2.25,3,4,8\n",
        }) {
@@ -143,8 +144,7 @@ TEST(Table, AHeaderThatLeavesAnAxisInDoubtIsRefusedEvenAsAComment) {
   for (const char* text :
        {"Y;X;H\n1;2;3", "N,E,Z\n1,2,3", "id,x,y\n1,2,3", "x y intensity\n1 2 3", "y x h\n1 2 3",
         "Northing,Easting,RL\n1,2,3", "Northing Easting RL\n1 2 3", "y, x, h\n1 2 3",
-        "y,x,h\n1 2 3", "Y (m) X (m) H (m)\n1 2 3", "Y,X,H\nm,m,m\n1,2,3", "id e n h\n1 2 3 4",
-        "a,b,c,d\n1,2,3,4"}) {
+        "y,x,h\n1 2 3", "Y (m) X (m) H (m)\n1 2 3", "Y,X,H\nm,m,m\n1,2,3", "id e n h\n1 2 3 4"}) {
     for (const std::string mark : {"", "# ", "#", "//", "% "}) {
       EXPECT_ERROR(parse_table(mark + text), "does not tell which columns");
       EXPECT_NO_THROW(parse_table(mark + text, {"y", "x", "z", "_"})) << mark << text;
@@ -154,9 +154,9 @@ TEST(Table, AHeaderThatLeavesAnAxisInDoubtIsRefusedEvenAsAComment) {
 
 TEST(Table, ProseIsNoHeaderEvenWithAWordForEachColumn) {
   for (const char* text :
-       {"# z is up\n1 2 3", "North wall, by day, thinned\n1 2 3", "Report,,,\n,,,\n1,2,3,4",
-        "#5,6,7,8\n1,2,3,4", "#P,5,6,7,a,b\nQ,1,2,3,c,d", "# x y h\n1 2 3",
-        "# exported from my scanner\n1 2 3 4",
+       {"# z is up\n1 2 3", "# x forward z up\n1 2 3 4", "# a,b,c,d\n1,2,3,4",
+        "North wall, by day, thinned\n1 2 3", "Report,,,\n,,,\n1,2,3,4", "#5,6,7,8\n1,2,3,4",
+        "#P,5,6,7,a,b\nQ,1,2,3,c,d", "# x y h\n1 2 3", "# exported from my scanner\n1 2 3 4",
         "# North wall, second floor, by day, thinned\n1,2,3,4", "# x and y in metres\n1 2 3 4 5",
         "# x forward, y left, z up\n1 2 3 4 5 6"}) {
     const v1::PointCloud cloud = parse_table(text).cloud;
