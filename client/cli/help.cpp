@@ -65,7 +65,7 @@ class Help : public CLI::Formatter {
       description += "; " + option->get_default_str() + " by default";
     }
     if (option->get_required() && !is_positional && !description.ends_with("required.")) {
-      description += "; required";
+      description += description.ends_with('.') ? " Required." : "; required";
     }
     return row(name, description);
   }

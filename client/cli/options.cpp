@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "client/cli/input_file.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/file.hpp"
 #include "common/io/text.hpp"
@@ -40,12 +41,29 @@ void require_ending(const std::string& file, Content content) {
   }
 }
 
-void require_apart(const CLI::App& command, const std::string& file) {
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code missing;
+  if (fs::equivalent(a, b, missing)) return true;
+  const fs::path place = fs::weakly_canonical(fs::absolute(a, missing), missing);
+  return !missing && place == fs::weakly_canonical(fs::absolute(b, missing), missing);
+}
+
+// `input` may be a folder of frames.
+bool is_read_as(const std::string& input, const std::string& file) {
+  const auto is_it = [&](const std::string& other) { return is_same_file(other, file); };
+  return is_it(input) || (is_same_file(input, fs::absolute(file).parent_path()) &&
+                          std::ranges::any_of(with_folders_opened({input}), is_it));
+}
+
+// From every file that the command's other options name.
+void require_apart(const CLI::Option& own, const CLI::App& command, const std::string& file) {
   for (const CLI::Option* option : command.get_options()) {
-    for (const std::string& input : option->results()) {
-      std::error_code missing;
-      if (option->get_positional() && fs::equivalent(input, file, missing)) {
-        io::fail("{} would replace the input {}; give it another name", file, input);
+    for (const std::string& other : option->results()) {
+      if (option->get_positional() && is_read_as(other, file)) {
+        io::fail("{} would replace the input {}; give it another name", file, other);
+      }
+      if (option != &own && is_same_file(other, file)) {
+        io::fail("{} is also the file of {}; give it another name", file, option->get_name());
       }
     }
   }
@@ -75,13 +93,12 @@ void add_format_option(CLI::App& command, std::string& format) {
 
 CLI::Option* add_result_option(CLI::App& command, const char* name, std::string& file,
                                Content content, const std::string& help) {
-  const auto set = [&command, &file, content](const std::string& given) {
+  CLI::Option* option = command.add_option(name, file, help)->check(names_a_file);
+  return option->each([option, &command, content](const std::string& given) {
     require_ending(given, content);
-    require_apart(command, given);
+    require_apart(*option, command, given);
     io::require_writable(given);
-    file = given;
-  };
-  return command.add_option_function<std::string>(name, set, help)->check(names_a_file);
+  });
 }
 
 void add_plot_option(CLI::App& command, std::string& file, const std::string& what) {

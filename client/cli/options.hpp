@@ -18,7 +18,8 @@ void add_format_option(CLI::App& command, std::string& format);
 enum class Content { kText, kArray, kPicture, kCloud };
 
 // For a file that is no new version of an input. Before the command runs, it is refused if it is
-// one of the inputs, if its ending does not suit its content, or if it cannot be written.
+// an input or another option's file, if its ending does not suit its content, or if it cannot be
+// written.
 CLI::Option* add_result_option(CLI::App& command, const char* name, std::string& file,
                                Content content, const std::string& help);
 // --plot, for a command that can also draw `what`.
