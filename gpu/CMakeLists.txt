@@ -1,8 +1,9 @@
 add_library(pointserve_engine
   cloud/layout.cpp
+  cloud/normal_columns.cpp
   cloud/scan_time.cpp
   cloud/subset.cpp
-  filters/host/move_all.cpp
+  filters/host/rule_blocks.cpp
   image/host/corners.cpp
   image/host/describe.cpp
   image/host/nearest_descriptors.cpp

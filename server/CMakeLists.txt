@@ -25,6 +25,7 @@ add_library(pointserve_server
   config_file/toml.cpp
   config_file/warm_table.cpp
   flags.cpp
+  frame/bulk_copy.cpp
   frame/caller.cpp
   frame/convert.cpp
   frame/frame_plan.cpp
@@ -81,7 +82,7 @@ target_link_libraries(pointserve_server
   PUBLIC pointserve_server_core pointserve_wire
   PRIVATE pointserve_io pointserve_safetensors pointserve_service ${GRPC_REFLECTION} CLI11::CLI11
           PkgConfig::prometheus spdlog::spdlog nlohmann_json::nlohmann_json
-          pointserve_spelling tomlplusplus::tomlplusplus pointserve_access PkgConfig::crypto)
+          pointserve_spelling tomlplusplus::tomlplusplus pointserve_access PkgConfig::crypto TBB::tbb)
 if(grpc_VERSION VERSION_GREATER_EQUAL 1.65)
   pkg_check_modules(abseil_log REQUIRED IMPORTED_TARGET absl_log_initialize absl_log_sink_registry)
   target_link_libraries(pointserve_server PRIVATE PkgConfig::abseil_log)

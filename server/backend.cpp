@@ -41,7 +41,7 @@ std::string local_socket_address(const std::string& choice) {
 }
 
 Config fitted_to(const gpu::Device& device, Config config) {
-  const std::optional<gpu::GpuMemory> memory = gpu::gpu_memory(device);
+  const std::optional<gpu::GpuMemory> memory = device.gpu_memory();
   return memory ? fit_defaults(std::move(config), *memory) : config;
 }
 
@@ -53,7 +53,7 @@ auto allocate_pool(const gpu::Device& device, const Config& config, std::uint64_
   try {
     return allocate();
   } catch (const gpu::LimitExceeded& error) {
-    std::optional<gpu::GpuMemory> memory = gpu::gpu_memory(device);
+    std::optional<gpu::GpuMemory> memory = device.gpu_memory();
     if (memory) memory->free_bytes += held_bytes;
     throw shortage(error, config, memory);
   }
@@ -167,7 +167,7 @@ void Backend::tidy() {
   trackers.release_idle(Clock::now());
   scheduler.dismiss_overdue(Clock::now());
   try {
-    gpu::check_health(*device);
+    device->check_health();
   } catch (const gpu::DeviceFailure&) {
     on_exception();
   }

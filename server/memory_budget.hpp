@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/runtime/gpu_state.hpp"
+#include "gpu/runtime/device.hpp"
 #include "server/config.hpp"
 
 namespace pointserve::server {

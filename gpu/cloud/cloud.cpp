@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/runtime/error.hpp"
@@ -75,6 +76,7 @@ std::vector<WholeScan> Cloud::whole_scans() const {
 Cloud Cloud::settled(const Executor& done) const {
   Cloud known = with(data, Count(done.read(size)));
   known.time = time.settled(done);
+  if (moved_sensors) known.sensors = std::exchange(known.moved_sensors, nullptr)(done);
   return known;
 }
 

@@ -41,6 +41,8 @@ struct Cloud {
   std::vector<Vec3d> sensors;
   ScanTime time;
   Lineage lineage;
+  // Set if they were moved by a pose that only the device knows yet.
+  Pending<std::vector<Vec3d>> moved_sensors;
 
   size_t capacity_bytes() const { return size_t{size.capacity()} * layout.stride(); }
   // The user coordinates from which Rows::local measures.
@@ -52,7 +54,8 @@ struct Cloud {
 
   // Other points of the same kind.
   Cloud with(const std::byte* other_data, Count other_size) const;
-  // After finish(): with its size and stamp known, and no other tie to the request than `data`.
+  // After finish(): with its size, stamp and sensors known, and no other tie to the request than
+  // `data`.
   Cloud settled(const Executor& done) const;
 };
 

@@ -17,12 +17,25 @@ struct Rows {
 
   // x, y and z as they are stored.
   POINTSERVE_HD Vec3d stored(uint32_t i) const {
-    return float64 ? stored_float64(row(i)) : stored_float32(row(i)).as<double>();
+    return float64 ? stored_as<double>(i) : stored_as<float>(i).as<double>();
+  }
+
+  // The same for a caller that knows their type.
+  template <class Real>
+  POINTSERVE_HD Vec3<Real> stored_as(uint32_t i) const {
+    const std::byte* at = row(i);
+    return {load_real<Real>(at + offsets.x), load_real<Real>(at + offsets.y),
+            load_real<Real>(at + offsets.z)};
   }
 
   // What geometry works with: a float32 offset from the anchor.
   POINTSERVE_HD Vec3f local(uint32_t i) const {
-    return float64 ? (stored_float64(row(i)) - anchor).as<float>() : stored_float32(row(i));
+    return float64 ? (stored_as<double>(i) - anchor).as<float>() : stored_as<float>(i);
+  }
+
+  // Neither a hole nor the (0, 0, 0) that drivers write where a beam had no return.
+  POINTSERVE_HD bool is_return(uint32_t i) const {
+    return is_finite(local(i)) && !(stored(i) == Vec3d{});
   }
 
   // Copies a row to place `rank` of an array of such rows.
@@ -39,30 +52,31 @@ struct Rows {
     if (both % 4 == 0) return copy_words<uint32_t>(row(i), to);
     return both % 2 == 0 ? copy_words<uint16_t>(row(i), to) : copy_words<uint8_t>(row(i), to);
 #else
-    // The usual sizes, as constants, are moves rather than calls.
-    if (stride == 16) return static_cast<std::byte*>(memcpy(to, row(i), 16));
-    if (stride == 12) return static_cast<std::byte*>(memcpy(to, row(i), 12));
-    return static_cast<std::byte*>(memcpy(to, row(i), stride));
+    // Words of a constant size, of which the last may overlap, are moves rather than a call.
+    if (stride < 16) return copy_overlapping<8>(row(i), to);
+    return copy_overlapping<16>(row(i), to);
 #endif
   }
 
   // Writes x, y and z into a row of this layout.
   POINTSERVE_HD void store(std::byte* to, Vec3d point) const {
-    const ScalarType type = float64 ? ScalarType::kFloat64 : ScalarType::kFloat32;
-    Column{offsets.x, type}.set(to, point.x);
-    Column{offsets.y, type}.set(to, point.y);
-    Column{offsets.z, type}.set(to, point.z);
+    float64 ? store_as(to, point) : store_as(to, point.as<float>());
+  }
+
+  template <class Real>
+  POINTSERVE_HD void store_as(std::byte* to, Vec3<Real> point) const {
+    store_real(to + offsets.x, point.x);
+    store_real(to + offsets.y, point.y);
+    store_real(to + offsets.z, point.z);
   }
 
  private:
-  POINTSERVE_HD Vec3f stored_float32(const std::byte* at) const {
-    return {load_float(at + offsets.x), load_float(at + offsets.y), load_float(at + offsets.z)};
-  }
-
-  POINTSERVE_HD Vec3d stored_float64(const std::byte* at) const {
-    return {bits_as<double>(load_bits(at + offsets.x, 8)),
-            bits_as<double>(load_bits(at + offsets.y, 8)),
-            bits_as<double>(load_bits(at + offsets.z, 8))};
+  template <uint32_t kWord>
+  POINTSERVE_HD std::byte* copy_overlapping(const std::byte* from, std::byte* to) const {
+    const uint32_t last = stride - kWord;
+    for (uint32_t at = 0; at < last; at += kWord) memcpy(to + at, from + at, kWord);
+    memcpy(to + last, from + last, kWord);
+    return to;
   }
 
   template <class Word>

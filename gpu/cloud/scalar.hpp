@@ -3,6 +3,7 @@
 // Reading and writing values of a type known only at run time, at any alignment.
 
 #include <cmath>
+#include <type_traits>
 
 #include "gpu/runtime/portable.hpp"
 
@@ -60,15 +61,29 @@ POINTSERVE_HD uint64_t load_bits(const std::byte* address, uint32_t size) {
 }
 
 POINTSERVE_HD void store_bits(std::byte* address, uint32_t size, uint64_t bits) {
+#ifdef __CUDA_ARCH__
   if (size == 4 && reinterpret_cast<std::uintptr_t>(address) % 4 == 0) {
     *reinterpret_cast<uint32_t*>(address) = static_cast<uint32_t>(bits);
     return;
   }
+#else
+  if (size == 4) return static_cast<void>(memcpy(address, &bits, 4));
+  if (size == 8) return static_cast<void>(memcpy(address, &bits, 8));
+#endif
   for (uint32_t i = 0; i < size; ++i) address[i] = static_cast<std::byte>(bits >> (8 * i));
 }
 
-POINTSERVE_HD float load_float(const std::byte* address) {
-  return bits_as<float>(static_cast<uint32_t>(load_bits(address, 4)));
+template <class Real>
+using BitsOf = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
+
+template <class Real>
+POINTSERVE_HD Real load_real(const std::byte* address) {
+  return bits_as<Real>(static_cast<BitsOf<Real>>(load_bits(address, sizeof(Real))));
+}
+
+template <class Real>
+POINTSERVE_HD void store_real(std::byte* address, Real value) {
+  store_bits(address, sizeof(Real), bits_as<BitsOf<Real>>(value));
 }
 
 POINTSERVE_HD float half_to_float(std::uint16_t half) {
@@ -106,7 +121,7 @@ struct Column {
     return load_bits(row + offset, size_of(type));
   }
   POINTSERVE_HD double get(const std::byte* row) const {
-    return type == ScalarType::kFloat32 ? load_float(row + offset) : decode(bits(row), type);
+    return type == ScalarType::kFloat32 ? load_real<float>(row + offset) : decode(bits(row), type);
   }
   POINTSERVE_HD void set(std::byte* row, double value) const {
     store_bits(row + offset, size_of(type), encode(value, type));

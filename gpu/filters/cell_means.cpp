@@ -122,39 +122,29 @@ struct SortedRows {
 
 struct SumWindow {
   SortedRows sorted;
-  SortKeys keys;
 
   POINTSERVE_HD void operator()(uint32_t item) const {
     const uint32_t begin = item / sorted.channel_count * kWindow;
     const uint32_t end = begin + kWindow;
     const Channel channel = sorted.channels[item % sorted.channel_count];
     if (channel.blend == Blend::kFirst || end > sorted.cells.members.get()) return;
-    if (!keys.equal(sorted.cells.order[begin], sorted.cells.order[end - 1])) return;
+    if (!sorted.cells.same_key(begin, end - 1)) return;
     sorted.window_sums[item] = sorted.sum(channel.column, begin, end);
   }
 };
 
-struct BlendChannel {
+struct Blending {
   SortedRows sorted;
   const uint32_t* chosen;
   std::byte* output;
   PointCopier::Tag input_index;
 
-  POINTSERVE_HD void operator()(uint32_t item) const {
-    const uint32_t rank = item / sorted.channel_count;
-    const uint32_t c = item % sorted.channel_count;
-    const uint32_t cell = chosen != nullptr ? chosen[rank] : rank;
-    const uint32_t begin = sorted.cells.begin(cell);
-    const uint32_t end = sorted.cells.end(cell);
-    const auto [column, blend] = sorted.channels[c];
-    std::byte* row = output + size_t{rank} * sorted.rows.stride;
-    if (c == 0 && input_index.to != nullptr) input_index.copy(sorted.cells.order[begin], rank);
+  POINTSERVE_HD uint32_t cell_of(uint32_t rank) const {
+    return chosen != nullptr ? chosen[rank] : rank;
+  }
 
-    if (blend == Blend::kFirst || end - begin == 1) {
-      const uint64_t first = column.bits(sorted.rows.row(sorted.cells.order[begin]));
-      store_bits(row + column.offset, size_of(column.type), first);
-      return;
-    }
+  POINTSERVE_HD void write_mean(std::byte* row, uint32_t c, uint32_t begin, uint32_t end) const {
+    const auto [column, blend] = sorted.channels[c];
     const double mean = sum(column, c, begin, end) / (end - begin);
     column.set(row, blend == Blend::kColour ? std::floor(mean) : mean);  // PCL rounds colour down.
   }
@@ -174,19 +164,49 @@ struct BlendChannel {
   }
 };
 
+// A GPU has a thread for each channel of each cell,
+struct BlendChannel : Blending {
+  POINTSERVE_HD void operator()(uint32_t item) const {
+    const uint32_t rank = item / sorted.channel_count;
+    const uint32_t c = item % sorted.channel_count;
+    const uint32_t begin = sorted.cells.begin(cell_of(rank));
+    const uint32_t end = sorted.cells.end(cell_of(rank));
+    const auto [column, blend] = sorted.channels[c];
+    std::byte* row = output + size_t{rank} * sorted.rows.stride;
+    if (c == 0 && input_index.to != nullptr) input_index.copy(sorted.cells.order[begin], rank);
+    if (blend != Blend::kFirst && end - begin > 1) return write_mean(row, c, begin, end);
+    const uint64_t first = column.bits(sorted.rows.row(sorted.cells.order[begin]));
+    store_bits(row + column.offset, size_of(column.type), first);
+  }
+};
+
+// and a CPU starts from a copy of the first point, which for a cell of one is all.
+struct BlendCell : Blending {
+  POINTSERVE_HD void operator()(uint32_t rank) const {
+    const uint32_t begin = sorted.cells.begin(cell_of(rank));
+    const uint32_t end = sorted.cells.end(cell_of(rank));
+    input_index.copy(sorted.cells.order[begin], rank);
+    std::byte* row = sorted.rows.copy_row(sorted.cells.order[begin], output, rank);
+    for (uint32_t c = 0; c < sorted.channel_count && end - begin > 1; ++c) {
+      if (sorted.channels[c].blend != Blend::kFirst) write_mean(row, c, begin, end);
+    }
+  }
+};
+
 }  // namespace
 
-void write_cell_means(Executor& executor, const Layout& layout, const CellGroups& groups,
+void write_cell_means(Executor& executor, const Layout& layout, const Groups& cells,
                       const uint32_t* chosen, Count count, const PointCopier& copier) {
-  const auto& [keys, cells] = groups;
   const std::vector<Channel> channels = channels_of(layout);
   const auto width = static_cast<uint32_t>(channels.size());
   const Count sums = Count(cells.members.capacity() / kWindow).times(width);
   const SortedRows sorted{copier.rows, cells, executor.variables<Channel>(channels), width,
                           executor.allocate<double>(sums.capacity())};
-  for_each(executor, sums, SumWindow{sorted, keys});
-  for_each(executor, count.times(width),
-           BlendChannel{sorted, chosen, copier.output, copier.input_index});
+  for_each(executor, sums, SumWindow{sorted});
+  const Blending blending{sorted, chosen, copier.output, copier.input_index};
+  POINTSERVE_RETURN_IF_CUDA(executor,
+                            for_each(executor, count.times(width), BlendChannel{blending}));
+  for_each(executor, count, BlendCell{blending});
 }
 
 }  // namespace pointserve::gpu

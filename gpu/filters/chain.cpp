@@ -14,7 +14,9 @@ namespace {
 size_t buffer_bytes(const Cloud& cloud, std::span<const Step> steps) {
   std::set<std::type_index> seen;
   size_t added = 0;
-  for (const Step& step : steps) added += seen.insert(step.kind()).second ? step.added_bytes() : 0;
+  for (const Step& step : steps) {
+    if (step.added_bytes() > 0 && seen.insert(step.kind()).second) added += step.added_bytes();
+  }
   return cloud.size.capacity() * (round_up(cloud.layout.stride(), 4) + added);
 }
 
@@ -37,8 +39,15 @@ class Chain {
     }
   }
 
-  Filtered finish() && {
-    flush();
+  // A point-wise pass never reads its output, so that may lie where a client can write. A GPU's
+  // rows would cross the bus one by one, which is slower than the copy.
+  Filtered finish(std::span<std::byte> destination) && {
+    if (!waiting_.empty() && executor_.program() == nullptr && !destination.empty()) {
+      so_far_.cloud.lineage.spare = destination;
+      append(waiting_.run(executor_, so_far_.cloud));
+    } else {
+      flush();
+    }
     return std::move(so_far_);
   }
 
@@ -82,7 +91,8 @@ class Chain {
 
 }  // namespace
 
-Filtered filter(Executor& executor, const Cloud& cloud, std::span<const Step> steps) {
+Filtered filter(Executor& executor, const Cloud& cloud, std::span<const Step> steps,
+                std::span<std::byte> destination) {
   require_between("the number of steps", static_cast<double>(steps.size()), 0, kMaxSteps);
   Chain chain(executor, cloud, buffer_bytes(cloud, steps));
   for (size_t i = 0; i < steps.size(); ++i) {
@@ -92,7 +102,7 @@ Filtered filter(Executor& executor, const Cloud& cloud, std::span<const Step> st
       throw InvalidArgument("steps[" + std::to_string(i) + "]: " + error.what());
     }
   }
-  return std::move(chain).finish();
+  return std::move(chain).finish(destination);
 }
 
 }  // namespace pointserve::gpu

@@ -1,5 +1,6 @@
 #include "gpu/filters/normals.hpp"
 
+#include "gpu/cloud/normal_columns.hpp"
 #include "gpu/runtime/error.hpp"
 #include "gpu/search/indexed_step.hpp"
 #include "gpu/search/local_plane.hpp"
@@ -25,7 +26,8 @@ struct WriteNormal {
   uint32_t k;
   Viewpoints viewpoints;
   PointCopier copy;
-  Column x, y, z, curvature;
+  NormalColumns normals;
+  Column curvature;
 
   POINTSERVE_HD void operator()(uint32_t i, const uint32_t* neighbors) const {
     const LocalPlane plane = fit_local_plane(points, neighbors, k);
@@ -33,9 +35,7 @@ struct WriteNormal {
     const Vec3f normal =
         dot(plane.normal.as<double>(), to_sensor) < 0 ? -plane.normal : plane.normal;
     std::byte* row = copy(i, i);
-    x.set(row, normal.x);
-    y.set(row, normal.y);
-    z.set(row, normal.z);
+    normals.set(row, normal.as<double>());
     curvature.set(row, plane.curvature);
   }
 };
@@ -57,13 +57,12 @@ Filtered apply(Executor& executor, const Cloud& cloud, const Normals& step) {
   require_between("neighbors", step.neighbors, 3, 1000);
   const Layout layout =
       cloud.layout.with({"normal_x", "normal_y", "normal_z", "curvature"}, ScalarType::kFloat32);
-  const auto column = [&layout](const char* name) { return layout.require(name).column(); };
   const IndexedStep indexed(executor, cloud, layout);
   for_each_neighborhood(
       executor, indexed.tree(), step.neighbors,
       WriteNormal{indexed.tree().points, step.neighbors, viewpoints_of(executor, cloud, step),
-                  indexed.output().copier(), column("normal_x"), column("normal_y"),
-                  column("normal_z"), column("curvature")});
+                  indexed.output().copier(), NormalColumns::of(layout),
+                  layout.require("curvature").column()});
   return with_sizes(cloud.size, indexed.output().cloud(cloud.size));
 }
 

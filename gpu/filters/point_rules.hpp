@@ -10,29 +10,17 @@
 
 namespace pointserve::gpu {
 
-POINTSERVE_HD double round_to_float32(double value) {
-  auto bits = bits_as<uint32_t>(static_cast<float>(value));
-#ifndef __CUDA_ARCH__
-  asm("" : "+r"(bits));  // GCC 12's vectoriser drops a narrowing that is widened again.
-#endif
-  return bits_as<float>(bits);
-}
-
 // A point on its way through the rules. Each rule may move it, and says whether it stays.
+template <class Real>
 struct PassingPoint {
   const std::byte* row;
-  Vec3d position;  // As stored.
+  Vec3<Real> position;  // As stored, also between moves, so that fusing steps changes no result.
   Vec3d normal;
-  bool float64;
 
-  // To the cloud's precision, so that fusing steps changes no result.
-  POINTSERVE_HD double rounded(double value) const {
-    return float64 ? value : round_to_float32(value);
-  }
-  POINTSERVE_HD Vec3d rounded(Vec3d v) const { return {rounded(v.x), rounded(v.y), rounded(v.z)}; }
+  POINTSERVE_HD Vec3d exact() const { return position.template as<double>(); }
 
   POINTSERVE_HD bool move_to(Vec3d moved) {
-    position = rounded(moved);
+    position = moved.as<Real>();
     return is_finite(position);
   }
 };
@@ -41,7 +29,11 @@ struct Interval {
   double min;
   double max;
 
-  POINTSERVE_HD bool holds(double value) const { return (value >= min) & (value <= max); }
+  // A float32 value meets float32 bounds, as in PCL, so that a maximum of 0.1 keeps 0.1f.
+  template <class Real>
+  POINTSERVE_HD bool holds(Real value) const {
+    return (value >= static_cast<Real>(min)) & (value <= static_cast<Real>(max));
+  }
 };
 
 struct AxisRule {
@@ -49,7 +41,8 @@ struct AxisRule {
   Interval interval;
   bool invert;
 
-  POINTSERVE_HD bool operator()(const PassingPoint& point) const {
+  template <class Real>
+  POINTSERVE_HD bool operator()(const PassingPoint<Real>& point) const {
     return interval.holds(point.position[axis]) != invert;
   }
 };
@@ -59,21 +52,36 @@ struct FieldRule {
   Interval interval;
   bool invert;
 
-  POINTSERVE_HD bool operator()(const PassingPoint& point) const {
-    const double value = column.get(point.row);
-    return std::isfinite(value) && interval.holds(value) != invert;
+  template <class Real>
+  POINTSERVE_HD bool operator()(const PassingPoint<Real>& point) const {
+    return column.type == ScalarType::kFloat32 ? keeps(load_real<float>(point.row + column.offset))
+                                               : keeps(column.get(point.row));
+  }
+
+  template <class Value>
+  POINTSERVE_HD bool keeps(Value value) const {
+    return std::isfinite(value) & (interval.holds(value) != invert);
   }
 };
 
 struct BoxRule {
   Interval x, y, z;
   bool invert;
-  bool posed;
+
+  template <class Real>
+  POINTSERVE_HD bool operator()(const PassingPoint<Real>& point) const {
+    const Vec3<Real> p = point.position;
+    return static_cast<bool>(x.holds(p.x) & y.holds(p.y) & z.holds(p.z)) != invert;
+  }
+};
+
+struct PosedBoxRule {
+  BoxRule box;
   Pose to_box;
 
-  POINTSERVE_HD bool operator()(const PassingPoint& point) const {
-    const Vec3d p = posed ? point.rounded(to_box * point.position) : point.position;
-    return static_cast<bool>(x.holds(p.x) & y.holds(p.y) & z.holds(p.z)) != invert;
+  template <class Real>
+  POINTSERVE_HD bool operator()(const PassingPoint<Real>& point) const {
+    return box(PassingPoint<Real>{point.row, (to_box * point.exact()).template as<Real>()});
   }
 };
 
@@ -81,17 +89,19 @@ struct RangeRule {
   Vec3d origin;
   Interval interval;
   bool invert;
-  bool in_float32;
 
-  POINTSERVE_HD bool operator()(const PassingPoint& point) const {
-    const double distance = norm(point.position + origin);
-    return interval.holds(in_float32 ? round_to_float32(distance) : distance) != invert;
+  template <class Real>
+  POINTSERVE_HD bool operator()(const PassingPoint<Real>& point) const {
+    const double distance = norm(point.exact() + origin);
+    return (origin == Vec3d{} ? interval.holds(static_cast<Real>(distance))
+                              : interval.holds(distance)) != invert;
   }
 };
 
 struct NoReturnRule {
-  POINTSERVE_HD bool operator()(const PassingPoint& point) const {
-    return !(point.position == Vec3d{});
+  template <class Real>
+  POINTSERVE_HD bool operator()(const PassingPoint<Real>& point) const {
+    return !(point.position == Vec3<Real>{});
   }
 };
 
@@ -99,9 +109,10 @@ struct MoveRule {
   AffineMap map;
   Mat3<double> normal_map;
 
-  POINTSERVE_HD bool operator()(PassingPoint& point) const {
+  template <class Real>
+  POINTSERVE_HD bool operator()(PassingPoint<Real>& point) const {
     point.normal = normal_map * point.normal;
-    return point.move_to(map * point.position);
+    return point.move_to(map * point.exact());
   }
 };
 
@@ -110,19 +121,20 @@ struct DeskewRule {
   const Trajectory* trajectory;  // In the sensor's frame at the reference time.
   Vec3d origin;
 
-  POINTSERVE_HD bool operator()(PassingPoint& point) const {
+  template <class Real>
+  POINTSERVE_HD bool operator()(PassingPoint<Real>& point) const {
     const Pose pose = trajectory->at(times.seconds(point.row));
     point.normal = pose.rotation * point.normal;
-    return point.move_to(pose * (point.position + origin) - origin);
+    return point.move_to(pose * (point.exact() + origin) - origin);
   }
 };
 
-using PointRule =
-    std::variant<AxisRule, FieldRule, BoxRule, RangeRule, NoReturnRule, MoveRule, DeskewRule>;
+using PointRule = std::variant<AxisRule, FieldRule, BoxRule, PosedBoxRule, RangeRule, NoReturnRule,
+                               MoveRule, DeskewRule>;
 
 // std::visit does not compile for the device.
-template <size_t kKind = 0>
-POINTSERVE_HD bool passes(const PointRule& rule, PassingPoint& point) {
+template <size_t kKind = 0, class Real>
+POINTSERVE_HD bool passes(const PointRule& rule, PassingPoint<Real>& point) {
   if (const auto* own = std::get_if<kKind>(&rule)) return (*own)(point);
   if constexpr (kKind + 1 < std::variant_size_v<PointRule>) {
     return passes<kKind + 1>(rule, point);

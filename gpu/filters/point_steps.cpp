@@ -5,15 +5,11 @@
 namespace pointserve::gpu {
 namespace {
 
-// A float32 value meets float32 bounds, as in PCL, so that a maximum of 0.1 keeps 0.1f.
-Interval interval_for(ScalarType type, double min, double max, double origin = 0) {
+Interval interval_of(double min, double max, double origin = 0) {
   if (!(min <= max)) {
     throw InvalidArgument("min " + show(min) + " must not be above max " + show(max));
   }
-  const auto stored = [&](double bound) -> double {
-    return type == ScalarType::kFloat32 ? round_to_float32(bound - origin) : bound - origin;
-  };
-  return {stored(min), stored(max)};
+  return {min - origin, max - origin};
 }
 
 }  // namespace
@@ -21,27 +17,23 @@ Interval interval_for(ScalarType type, double min, double max, double origin = 0
 Rules rules_for(Executor& /*executor*/, Cloud& cloud, const PassThrough& step) {
   const Field& field = cloud.layout.require(step.field);
   if (const std::optional<uint32_t> axis = cloud.layout.axis_of(field)) {
-    return {AxisRule{*axis, interval_for(field.type, step.min, step.max, cloud.origin[*axis]),
-                     step.invert}};
+    return {AxisRule{*axis, interval_of(step.min, step.max, cloud.origin[*axis]), step.invert}};
   }
-  return {FieldRule{field.column(), interval_for(field.type, step.min, step.max), step.invert}};
+  return {FieldRule{field.column(), interval_of(step.min, step.max), step.invert}};
 }
 
 Rules rules_for(Executor& /*executor*/, Cloud& cloud, const CropBox& step) {
   const auto along = [&](uint32_t axis) {
-    return interval_for(cloud.layout.axis(axis).type, step.min[axis], step.max[axis],
-                        step.pose ? 0 : cloud.origin[axis]);
+    return interval_of(step.min[axis], step.max[axis], step.pose ? 0 : cloud.origin[axis]);
   };
-  return {BoxRule{along(0), along(1), along(2), step.invert, step.pose.has_value(),
-                  step.pose.value_or(Pose{}).inverse() * shift_by(cloud.origin)}};
+  const BoxRule box{along(0), along(1), along(2), step.invert};
+  if (!step.pose) return {box};
+  return {PosedBoxRule{box, step.pose->inverse() * shift_by(cloud.origin)}};
 }
 
 Rules rules_for(Executor& /*executor*/, Cloud& cloud, const Range& step) {
   require_between("min", step.min, 0, kUnbounded);
-  const ScalarType type =
-      cloud.origin == Vec3d{} ? cloud.layout.axis(0).type : ScalarType::kFloat64;
-  return {RangeRule{cloud.origin, interval_for(type, step.min, step.max), step.invert,
-                    type == ScalarType::kFloat32}};
+  return {RangeRule{cloud.origin, interval_of(step.min, step.max), step.invert}};
 }
 
 Rules rules_for(Executor& /*executor*/, Cloud& cloud, const Transform& step) {

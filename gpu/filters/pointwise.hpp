@@ -7,8 +7,6 @@ namespace pointserve::gpu {
 // Steps that wait to be run in one pass.
 class PointwisePass {
  public:
-  static constexpr size_t kMaxRules = 10;
-
   bool empty() const { return ends_.empty(); }
   // Whether this step can still join, before its rules are made.
   bool takes(const Cloud& cloud, const Step& step) const;

@@ -34,17 +34,17 @@ Filtered apply(Executor& executor, Cloud cloud, const VoxelGrid& step, NoReturns
   const Subset subset(executor, cloud);
   const Scratch scratch(executor);
 
-  const CellGroups groups = group_by_cell(executor, cloud, rule, no_returns);
-  Count kept = groups.cells.count;
+  const Groups cells = group_by_cell(executor, cloud, rule, no_returns);
+  Count kept = cells.count;
   uint32_t* chosen = nullptr;
   if (step.min_points > 1) {
     chosen = executor.allocate<uint32_t>(kept.capacity());
-    kept = select(executor, kept, FullEnough{groups.cells, step.min_points, chosen});
+    kept = select(executor, kept, FullEnough{cells, step.min_points, chosen});
   }
-  write_cell_means(executor, cloud.layout, groups, chosen, kept, subset.copier());
+  write_cell_means(executor, cloud.layout, cells, chosen, kept, subset.copier());
 
   return {subset.cloud(kept),
-          {[all = cloud.size, binned = groups.cells.members, kept](const Executor& done) {
+          {[all = cloud.size, binned = cells.members, kept](const Executor& done) {
             return StepReport{done.read(all), done.read(kept), done.read(all) - done.read(binned)};
           }}};
 }

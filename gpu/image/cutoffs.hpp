@@ -15,9 +15,8 @@ struct CutoffSearch {
 
   // Higher for a better corner. The low half is zero unless ties are to be broken.
   POINTSERVE_HD uint64_t key(const Corner& corner) const {
-    const auto bits = bits_as<uint32_t>(corner.score);
-    const uint32_t ordered = bits >> 31 != 0 ? ~bits : bits | 1U << 31;
-    return uint64_t{ordered} << 32 | (ties == Ties::kScatter ? scramble(corner) : 0);
+    return uint64_t{ordered_bits(corner.score)} << 32 |
+           (ties == Ties::kScatter ? scramble(corner) : 0);
   }
 
  private:

@@ -5,8 +5,7 @@
 namespace pointserve::gpu {
 
 // Items gathered by key. Groups are in ascending order of key, and a group's items in their own.
-struct Groups {
-  const uint32_t* order;   // The members, group after group.
+struct Groups : Sorted {
   const uint32_t* starts;  // Where in `order` each group starts.
   Count members;
   Count count;

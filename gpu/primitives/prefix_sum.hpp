@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "gpu/primitives/dispatch.hpp"
+#include "gpu/runtime/atomics.hpp"
 #include "gpu/runtime/host/parallel.hpp"
 
 #ifdef __CUDACC__

@@ -27,7 +27,7 @@ struct RadixPlan {
   SortKeys keys;
   uint32_t* result;
   uint32_t* spare_items;
-  uint32_t* even_keys;
+  uint32_t* even_keys;  // The last pass leaves the top words here.
   uint32_t* odd_keys;
 
   // Calls `run(pass)` for the fewest passes that digits of `digit_bits` allow.

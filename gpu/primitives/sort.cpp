@@ -29,9 +29,10 @@ struct HostPass {
       std::fill_n(counts, pass.mask + 1, 0);
       for (uint32_t i = begin; i < end; ++i) ++counts[pass.digit(pass.key(i))];
     });
+    const uint32_t chunks = ceil_div(count, chunk_size);
     uint32_t total = 0;
     for (uint32_t digit = 0; digit <= shared.mask; ++digit) {
-      for (uint32_t chunk = 0; chunk < ceil_div(count, chunk_size); ++chunk) {
+      for (uint32_t chunk = 0; chunk < chunks; ++chunk) {
         total += std::exchange(table[chunk * kDigits + digit], total);
       }
     }
@@ -57,13 +58,26 @@ void sort(Executor& executor, Count count, const RadixPlan& plan) {
   plan.for_each_pass(HostPass::kDigitBits, run);
 }
 
+void sort_into(Executor& executor, Count count, const SortKeys& keys, uint32_t* order,
+               uint32_t* top_words) {
+  const Scratch scratch(executor);
+  const auto buffer = [&] { return executor.allocate<uint32_t>(count.capacity()); };
+  sort(executor, count, {keys, order, buffer(), top_words, buffer()});
+}
+
 }  // namespace
 
+Sorted sort_by_key(Executor& executor, Count count, const SortKeys& keys) {
+  auto* order = executor.allocate<uint32_t>(count.capacity());
+  auto* top_words = executor.allocate<uint32_t>(count.capacity());
+  sort_into(executor, count, keys, order, top_words);
+  return {keys, order, top_words};
+}
+
 const uint32_t* sorted_order(Executor& executor, Count count, const SortKeys& keys) {
-  const auto buffer = [&] { return executor.allocate<uint32_t>(count.capacity()); };
-  uint32_t* order = buffer();
+  auto* order = executor.allocate<uint32_t>(count.capacity());
   const Scratch scratch(executor);
-  sort(executor, count, {keys, order, buffer(), buffer(), buffer()});
+  sort_into(executor, count, keys, order, executor.allocate<uint32_t>(count.capacity()));
   return order;
 }
 

@@ -32,15 +32,26 @@ struct SortKeys {
   POINTSERVE_HD uint64_t get(uint32_t item) const {
     return word(item, 0) | (words() > 1 ? uint64_t{word(item, 1)} << 32 : 0);
   }
+};
 
-  POINTSERVE_HD bool equal(uint32_t a, uint32_t b) const {
-    bool same = word(a, 0) == word(b, 0);
-    for (uint32_t w = 1; w < words(); ++w) same = same && word(a, w) == word(b, w);
-    return same;
+// Items in ascending order of key; equal keys keep their order.
+struct Sorted {
+  SortKeys keys;
+  const uint32_t* order;
+  const uint32_t* top_words;  // Of the keys, in that order. Most keys have no other.
+
+  // Whether the items at these places of the order have one key.
+  POINTSERVE_HD bool same_key(uint32_t a, uint32_t b) const {
+    uint32_t difference = top_words[a] ^ top_words[b];
+    for (uint32_t w = 0; w + 1 < keys.words(); ++w) {
+      difference |= keys.word(order[a], w) ^ keys.word(order[b], w);
+    }
+    return difference == 0;
   }
 };
 
-// The items in ascending order of key; equal keys keep their order.
+Sorted sort_by_key(Executor& executor, Count count, const SortKeys& keys);
+// Its order alone, which holds less memory.
 const uint32_t* sorted_order(Executor& executor, Count count, const SortKeys& keys);
 
 }  // namespace pointserve::gpu

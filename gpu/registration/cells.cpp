@@ -1,6 +1,7 @@
 #include "gpu/registration/cells.hpp"
 
 #include "gpu/primitives/for_each.hpp"
+#include "gpu/runtime/atomics.hpp"
 #include "gpu/runtime/carver.hpp"
 
 namespace pointserve::gpu {

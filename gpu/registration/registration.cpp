@@ -1,5 +1,6 @@
 #include "gpu/registration/registration.hpp"
 
+#include "gpu/cloud/normal_columns.hpp"
 #include "gpu/primitives/accumulate.hpp"
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/repeat.hpp"
@@ -28,6 +29,7 @@ struct MoveRow {
   Rows rows;
   const Pose* local_pose;
   Vec3d new_anchor;
+  NormalColumns normals;
   std::byte* output;
 
   POINTSERVE_HD void operator()(uint32_t i) const {
@@ -36,6 +38,7 @@ struct MoveRow {
     // A no-return stays one: moved, it would be an obstacle at the sensor.
     if (!is_finite(point) || point == Vec3d{}) return;
     rows.store(row, *local_pose * (point - rows.anchor) + new_anchor);
+    if (normals.present) normals.set(row, local_pose->rotation * normals.get(rows.row(i)));
   }
 };
 
@@ -120,8 +123,16 @@ Cloud aligned_cloud(Executor& executor, const Registration& registration, const 
   aligned.origin = target.local_origin() - aligned.anchor;
   aligned.finite = false;
   aligned.time.unusable = "registration has moved it out of the sensor's frame";
+  aligned.moved_sensors = [result = registration.result, sensors = source.sensors,
+                           from = source.origin, to = aligned.origin](const Executor& done) {
+    const Pose pose = result(done).T_target_source;
+    std::vector<Vec3d> moved = sensors.empty() ? std::vector{Vec3d{}} : sensors;
+    for (Vec3d& sensor : moved) sensor = pose * (sensor + from) - to;
+    return moved;
+  };
   for_each(executor, source.size,
-           MoveRow{source.rows(), registration.local_pose, aligned.anchor, output});
+           MoveRow{source.rows(), registration.local_pose, aligned.anchor,
+                   NormalColumns::of(source.layout), output});
   return aligned;
 }
 

@@ -58,7 +58,7 @@ Registration register_scans(Executor& executor, Scan& source, Scan& target,
                             const RegistrationOptions& options);
 
 // Every point of the source, with all its fields, in the target's frame. It has an origin of its
-// own.
+// own, and knows where its sensors are once it is settled().
 Cloud aligned_cloud(Executor& executor, const Registration& registration, const Cloud& source,
                     const Cloud& target);
 

@@ -14,9 +14,7 @@ struct KeepReturns {
   Rows rows;
   std::byte* output;
 
-  POINTSERVE_HD bool keep(uint32_t i) const {
-    return is_finite(rows.local(i)) && !(rows.stored(i) == Vec3d{});
-  }
+  POINTSERVE_HD bool keep(uint32_t i) const { return rows.is_return(i); }
   POINTSERVE_HD void emit(uint32_t i, uint32_t rank) const { rows.copy_row(i, output, rank); }
 };
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gpu/math/vector.hpp"
+#include "gpu/runtime/atomics.hpp"
 #include "gpu/runtime/count.hpp"
-#include "gpu/runtime/wide_atomics.hpp"
 
 namespace pointserve::gpu {
 
@@ -60,7 +60,7 @@ struct VoxelTable {
     if (count == 0) return kNoIndex;
     for (uint32_t i = home(cell, count);; i = i + 1 < count ? i + 1 : 0) {
       const Slot slot = slots[i];
-      if (slot.cell == cell || slot.cell == kNoCell) return slot.value;
+      if ((slot.cell == cell) | (slot.cell == kNoCell)) return slot.value;
     }
   }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "gpu/runtime/error.hpp"
-#include "gpu/runtime/gpu_state.hpp"
 #include "gpu/runtime/portable.hpp"
 
 namespace pointserve::gpu {
@@ -28,12 +27,6 @@ std::unique_ptr<Device> Device::cuda(int /*ordinal*/) {
 bool Device::cuda_present() {
   return false;
 }
-
-std::optional<GpuMemory> gpu_memory(const Device& /*device*/) {
-  return std::nullopt;
-}
-
-void check_health(const Device& /*device*/) {}
 #endif
 
 }  // namespace pointserve::gpu

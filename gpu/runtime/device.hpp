@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -12,6 +13,13 @@ namespace pointserve::gpu {
 
 class Executor;
 struct LaneMemory;
+
+struct GpuMemory {
+  std::uint64_t total_bytes;
+  std::uint64_t free_bytes;
+  // It is the host's own memory, as on a Jetson.
+  bool integrated;
+};
 
 // A GPU, or the CPU standing in for one. Thread-safe. It must outlive all that it makes.
 class Device {
@@ -27,6 +35,10 @@ class Device {
   // "cpu", or "cuda:N" and the GPU's name.
   virtual std::string name() const = 0;
   virtual bool is_cuda() const = 0;
+  // Nothing for the CPU.
+  virtual std::optional<GpuMemory> gpu_memory() const { return std::nullopt; }
+  // Throws DeviceFailure if the GPU's context is poisoned. It launches and waits for nothing.
+  virtual void check_health() const {}
 
   // Slow, and counted. Throws LimitExceeded if the memory is not there.
   Block allocate(Memory kind, std::size_t bytes);

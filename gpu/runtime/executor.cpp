@@ -23,6 +23,12 @@ void Executor::copy_out(const void* items, Count count, size_t item_bytes,
       {static_cast<const std::byte*>(items), count, item_bytes, to.data(), to.size()});
 }
 
+std::span<const std::byte> Executor::download(const void* items, Count count, size_t item_bytes) {
+  const std::span<std::byte> staged = stage(count.capacity() * item_bytes);
+  copy_out(items, count, item_bytes, staged);
+  return staged;
+}
+
 RunReport Executor::memory_report() const {
   return {.used_reserve = arena_.has_borrowed() || staging_.has_borrowed(),
           .device_bytes = arena_.peak_bytes()};

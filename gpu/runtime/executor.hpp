@@ -57,6 +57,9 @@ class Executor {
   // fit, nothing is copied.
   void copy_out(const void* items, Count count, size_t item_bytes, std::span<std::byte> to);
 
+  // Where the host can read those items after finish(), with room for their capacity.
+  virtual std::span<const std::byte> download(const void* items, Count count, size_t item_bytes);
+
   // Uninitialised device memory.
   template <class T>
   T* allocate(size_t count) {

@@ -2,7 +2,6 @@
 
 // What maths needs in order to compile for both executors.
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -73,6 +72,24 @@ POINTSERVE_HD uint32_t bit_width(uint64_t value) {
 #endif
 }
 
+POINTSERVE_HD uint32_t count_bits(uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popc(bits);
+#else
+  return __builtin_popcount(bits);
+#endif
+}
+
+// An integer that orders like the float.
+POINTSERVE_HD uint32_t ordered_bits(float value) {
+  const auto bits = bits_as<uint32_t>(value);
+  return bits >> 31 != 0 ? ~bits : bits | 1U << 31;
+}
+
+POINTSERVE_HD float from_ordered_bits(uint32_t bits) {
+  return bits_as<float>(bits >> 31 != 0 ? bits & ~(1U << 31) : ~bits);
+}
+
 // The nth of a sequence of indices below `size` that covers them evenly. Its golden-ratio steps
 // never fall in step with a sensor's rings.
 POINTSERVE_HD uint32_t spread_index(uint32_t nth, uint32_t size) {
@@ -84,57 +101,6 @@ POINTSERVE_HD uint32_t last_at_most(const uint32_t* values, uint32_t count, uint
   uint32_t last = 0;
   for (; count > 1; count -= count / 2) last += values[last + count / 2] <= value ? count / 2 : 0;
   return last;
-}
-
-// For a value that other threads may be changing.
-POINTSERVE_HD uint32_t atomic_load(uint32_t* source) {
-#ifdef __CUDA_ARCH__
-  return *static_cast<volatile uint32_t*>(source);
-#else
-  return std::atomic_ref(*source).load(std::memory_order_relaxed);
-#endif
-}
-
-// Only integers have atomics here: their results do not depend on the order of arrival.
-POINTSERVE_HD uint32_t atomic_add(uint32_t* target, uint32_t value) {
-#ifdef __CUDA_ARCH__
-  return atomicAdd(target, value);
-#else
-  return std::atomic_ref(*target).fetch_add(value, std::memory_order_relaxed);
-#endif
-}
-
-POINTSERVE_HD uint32_t atomic_min(uint32_t* target, uint32_t value) {
-#ifdef __CUDA_ARCH__
-  return atomicMin(target, value);
-#else
-  const std::atomic_ref shared(*target);
-  uint32_t seen = shared.load(std::memory_order_relaxed);
-  while (value < seen && !shared.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
-  }
-  return seen;
-#endif
-}
-
-POINTSERVE_HD void atomic_max(uint32_t* target, uint32_t value) {
-#ifdef __CUDA_ARCH__
-  atomicMax(target, value);
-#else
-  const std::atomic_ref shared(*target);
-  uint32_t seen = shared.load(std::memory_order_relaxed);
-  while (value > seen && !shared.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
-  }
-#endif
-}
-
-// Returns whether the target held `expected`, and so now holds `value`.
-POINTSERVE_HD bool atomic_compare_swap(uint32_t* target, uint32_t expected, uint32_t value) {
-#ifdef __CUDA_ARCH__
-  return atomicCAS(target, expected, value) == expected;
-#else
-  return std::atomic_ref(*target).compare_exchange_strong(expected, value,
-                                                          std::memory_order_relaxed);
-#endif
 }
 
 }  // namespace pointserve::gpu

@@ -19,7 +19,6 @@ class Reserve {
   // A block of at least `bytes`, which returns here when dropped. Throws LimitExceeded.
   Block borrow(std::size_t bytes);
 
-  Memory kind() const { return kind_; }
   std::size_t capacity() const { return capacity_; }
   std::size_t borrowed_bytes() const;
 

@@ -10,12 +10,7 @@ namespace pointserve::gpu {
 enum class NoReturns { kOrdinary, kDropped };
 
 // A cloud's finite points, gathered by cell. Cells are ordered by z, then y, then x.
-struct CellGroups {
-  SortKeys keys;
-  Groups cells;
-};
-
-CellGroups group_by_cell(Executor& executor, const Cloud& cloud, const CellRule& rule,
-                         NoReturns no_returns = NoReturns::kOrdinary);
+Groups group_by_cell(Executor& executor, const Cloud& cloud, const CellRule& rule,
+                     NoReturns no_returns = NoReturns::kOrdinary);
 
 }  // namespace pointserve::gpu

@@ -7,15 +7,20 @@
 
 namespace pointserve::gpu {
 
-// Numbers the whole values of a floating-point type consecutively, also beyond the range in which
-// it holds every integer.
-template <class Real, class Bits>
-POINTSERVE_HD int64_t ordinal(Real whole) {
+// The floor of a value, and beyond the range in which its type holds every integer, the number of
+// that value among the type's whole ones.
+template <class Real>
+POINTSERVE_HD int64_t ordinal_floor(Real value) {
+  using Bits = BitsOf<Real>;
   constexpr Real kLastExact = Bits{1} << std::numeric_limits<Real>::digits;
-  const Real magnitude = std::abs(whole);
-  if (magnitude <= kLastExact) return static_cast<int64_t>(whole);
+  const Real magnitude = std::abs(value);
+  if (magnitude <= kLastExact) {
+    // Quicker than std::floor, for which baseline x86-64 has no instruction.
+    const auto truncated = static_cast<std::make_signed_t<Bits>>(value);
+    return truncated - (value < static_cast<Real>(truncated) ? 1 : 0);
+  }
   const auto beyond = static_cast<int64_t>(bits_as<Bits>(magnitude) - bits_as<Bits>(kLastExact));
-  return (whole < 0 ? -1 : 1) * (static_cast<int64_t>(kLastExact) + beyond);
+  return (value < 0 ? -1 : 1) * (static_cast<int64_t>(kLastExact) + beyond);
 }
 
 // Which cell a stored point is in.
@@ -27,15 +32,16 @@ struct CellRule {
 
   uint32_t max_key_bits() const { return in_float64 ? 192 : 96; }
 
-  POINTSERVE_HD Vec3<int64_t> cell(Vec3d point) const {
+  template <class Real>
+  POINTSERVE_HD Vec3<int64_t> cell(Vec3<Real> point) const {
     return {along(point.x, origin.x), along(point.y, origin.y), along(point.z, origin.z)};
   }
 
  private:
-  POINTSERVE_HD int64_t along(double value, double offset) const {
-    return in_float64
-               ? ordinal<double, uint64_t>(std::floor((value + offset) / leaf))
-               : ordinal<float, uint32_t>(std::floor(static_cast<float>(value) * inverse_leaf));
+  template <class Real>
+  POINTSERVE_HD int64_t along(Real value, double offset) const {
+    return in_float64 ? ordinal_floor((value + offset) / leaf)
+                      : ordinal_floor(static_cast<float>(value) * inverse_leaf);
   }
 };
 
@@ -56,6 +62,11 @@ struct KeyPacking {
 
   POINTSERVE_HD Vec3<uint64_t> offset_of(Vec3<int64_t> cell) const {
     return cell.as<uint64_t>() - lowest.as<uint64_t>();
+  }
+
+  // The whole key, if it has at most 32 bits.
+  POINTSERVE_HD uint32_t only_word(Vec3<uint64_t> offset) const {
+    return static_cast<uint32_t>(offset.x | offset.y << y_shift | offset.z << z_shift);
   }
 
   POINTSERVE_HD uint32_t word(Vec3<uint64_t> offset, uint32_t w) const {

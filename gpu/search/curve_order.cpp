@@ -7,6 +7,7 @@
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/select.hpp"
 #include "gpu/primitives/sort.hpp"
+#include "gpu/runtime/atomics.hpp"
 #include "gpu/search/hilbert.hpp"
 
 namespace pointserve::gpu {
@@ -49,7 +50,7 @@ struct TakeSample : Sampling {
   POINTSERVE_HD Vec3f sample(uint32_t s, uint32_t size) const {
     for (; s < 64 * kSamples; s += kSamples) {
       const uint32_t i = spread_index(s, size);
-      if (is_finite(rows.local(i)) && !(rows.stored(i) == Vec3d{})) return rows.local(i);
+      if (rows.is_return(i)) return rows.local(i);
     }
     return {};
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/math/rigid.hpp"
+#include "gpu/runtime/atomics.hpp"
 #include "gpu/search/neighbor.hpp"
 #include "gpu/search/point_tree.hpp"
 

@@ -3,6 +3,7 @@
 #include "gpu/cloud/subset.hpp"
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/select.hpp"
+#include "gpu/runtime/atomics.hpp"
 #include "gpu/runtime/error.hpp"
 #include "gpu/segmentation/components.hpp"
 

@@ -5,6 +5,7 @@
 #include "gpu/segmentation/components.hpp"
 
 #include "gpu/primitives/for_each.hpp"
+#include "gpu/runtime/atomics.hpp"
 #include "gpu/search/point_tree.hpp"
 
 namespace pointserve::gpu {
@@ -163,7 +164,7 @@ Components connected_components(Executor& executor, const Cloud& cloud, double t
   // The diagonal is a little under the tolerance, which leaves room for rounding.
   const CellRule rule{.in_float64 = true, .leaf = 0.999 * tolerance / std::sqrt(3.0)};
   const Components components{
-      group_by_cell(executor, cloud, rule).cells, executor.allocate<uint32_t>(capacity),
+      group_by_cell(executor, cloud, rule), executor.allocate<uint32_t>(capacity),
       executor.allocate<AtomicBox>(capacity), DisjointSets(executor.allocate<uint32_t>(capacity))};
 
   const Scratch scratch(executor);

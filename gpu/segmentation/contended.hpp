@@ -2,7 +2,7 @@
 
 // Access to counters that nearly every thread shares, as those of one large cluster are.
 
-#include "gpu/runtime/portable.hpp"
+#include "gpu/runtime/atomics.hpp"
 
 namespace pointserve::gpu {
 

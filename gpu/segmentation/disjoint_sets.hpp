@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gpu/runtime/atomics.hpp"
 #include "gpu/segmentation/contended.hpp"
 
 namespace pointserve::gpu {
@@ -22,8 +23,9 @@ class DisjointSets {
     for (uint32_t a = find(name_of(first)), b = find(name_of(second)); a != b;) {
       const uint32_t high = greater(a, b);
       b = lesser(a, b);
-      if (atomic_compare_swap(parent_of(high), high, b)) return;
-      a = find(atomic_load(parent_of(high)));
+      const uint32_t parent = atomic_compare_exchange(parent_of(high), high, b);
+      if (parent == high) return;
+      a = find(parent);
     }
   }
 

@@ -96,6 +96,10 @@ struct Variants {
 
 struct SumVariant : Variants {
   POINTSERVE_HD void operator()(uint32_t item) const {
+    if (sample.is_empty(item / kVariants)) {
+      partials[item] = {};
+      return;
+    }
     const Flat plane = nudged(item % kVariants);
     const SampleChunk& chunk = sample.chunks[item / kVariants];
     Moments inliers;

@@ -2,6 +2,7 @@
 
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/reduce.hpp"
+#include "gpu/runtime/atomics.hpp"
 
 namespace pointserve::gpu {
 namespace {
@@ -55,15 +56,14 @@ struct DrawPlane {
 struct ScorePlane {
   const Flat* planes;
   uint32_t plane_count;
-  const SampleChunk* chunks;
-  Count count;
+  PlaneSample sample;
   float threshold;
   uint32_t* scores;
 
   POINTSERVE_HD void operator()(uint32_t item) const {
-    if (item / plane_count * SampleChunk::kPoints >= count.get()) return;
+    if (sample.is_empty(item / plane_count)) return;
     const Flat plane = planes[item % plane_count];
-    const SampleChunk& chunk = chunks[item / plane_count];
+    const SampleChunk& chunk = sample.chunks[item / plane_count];
     uint32_t score = 0;
     POINTSERVE_UNROLL_BY(32)
     for (uint32_t k = 0; k < SampleChunk::kPoints; ++k) {
@@ -98,7 +98,7 @@ PlaneSample take_plane_sample(Executor& executor, const Cloud& cloud) {
   auto* chunks = executor.allocate<SampleChunk>(PlaneSample::kChunks);
   for_each(executor, Count(PlaneSample::kChunks).times(SampleChunk::kPoints),
            TakeSample{cloud.rows(), cloud.size, chunks});
-  return {chunks};
+  return {chunks, cloud.size};
 }
 
 void ransac(Executor& executor, const Cloud& cloud, PlaneSample sample, Count draws,
@@ -108,7 +108,7 @@ void ransac(Executor& executor, const Cloud& cloud, PlaneSample sample, Count dr
   auto* scores = executor.allocate<uint32_t>(draws.capacity());
   for_each(executor, draws, DrawPlane{cloud.rows(), cloud.size, seed, planes, scores});
   for_each(executor, draws.times(PlaneSample::kChunks),
-           ScorePlane{planes, draws.capacity(), sample.chunks, cloud.size, threshold, scores});
+           ScorePlane{planes, draws.capacity(), sample, threshold, scores});
   reduce(executor, draws, ChoosePlane{planes, scores, chosen});
 }
 

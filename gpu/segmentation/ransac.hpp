@@ -39,6 +39,11 @@ struct PlaneSample {
   static constexpr uint32_t kChunks = 64;
 
   const SampleChunk* chunks;
+  Count cloud_size;
+
+  POINTSERVE_HD bool is_empty(uint32_t chunk) const {
+    return chunk * SampleChunk::kPoints >= cloud_size.get();
+  }
 };
 
 PlaneSample take_plane_sample(Executor& executor, const Cloud& cloud);

@@ -114,7 +114,7 @@ class Stopwatch {
   }
 
   void fetch(const void* rows, Count count, size_t row_bytes) {
-    executor_->copy_out(rows, count, row_bytes, executor_->stage(count.capacity() * row_bytes));
+    executor_->download(rows, count, row_bytes);
   }
 
   Device& device_;

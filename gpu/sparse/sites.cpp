@@ -2,6 +2,7 @@
 
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/prefix_sum.hpp"
+#include "gpu/runtime/atomics.hpp"
 
 namespace pointserve::gpu {
 namespace {
@@ -26,14 +27,7 @@ struct Marker {
   POINTSERVE_HD void mark(uint64_t key) const {
     const uint32_t at = index.descend(key, depth);
     if (at == kNoIndex) return;
-    const uint32_t bit = index.bit(key, depth);
-#ifdef __CUDA_ARCH__
-    atomicOr(&index.tier(depth)[at].bits, bit);
-#else
-    uint32_t& bits = index.tier(depth)[at].bits;
-    if ((atomic_load(&bits) & bit) == 0)
-      std::atomic_ref(bits).fetch_or(bit, std::memory_order_relaxed);
-#endif
+    atomic_or(&index.tier(depth)[at].bits, index.bit(key, depth));
   }
 };
 

@@ -7,14 +7,6 @@
 
 namespace pointserve::gpu {
 
-POINTSERVE_HD uint32_t count_bits(uint32_t bits) {
-#ifdef __CUDA_ARCH__
-  return __popc(bits);
-#else
-  return __builtin_popcount(bits);
-#endif
-}
-
 // Turns a site's key into its rank among the occupied sites, with no sort, search or hashing, so in
 // a time that does not depend on how they are spread.
 //

@@ -80,12 +80,11 @@ struct BinPoint {
 };
 
 struct FlagOpeners {
-  SortKeys keys;
-  const uint32_t* order;
+  Sorted points;
   bool* opens_voxel;
 
   POINTSERVE_HD void operator()(uint32_t i) const {
-    opens_voxel[order[i]] = i == 0 || !keys.equal(order[i - 1], order[i]);
+    opens_voxel[points.order[i]] = i == 0 || !points.same_key(i - 1, i);
   }
 };
 
@@ -167,11 +166,10 @@ std::vector<SweepPoints> number_points(Executor& executor, const Sweeps& sweeps,
 }
 
 // Lists in `kept` the voxels whose first points come first, as spconv does.
-Count keep_earliest(Executor& executor, const Groups& voxels, const SortKeys& keys,
-                    uint32_t max_voxels, uint32_t* kept) {
+Count keep_earliest(Executor& executor, const Groups& voxels, uint32_t max_voxels, uint32_t* kept) {
   auto* opens_voxel = executor.allocate<bool>(voxels.members.capacity());
   auto* cutoff = executor.variable(uint32_t{kNoIndex});
-  for_each(executor, voxels.members, FlagOpeners{keys, voxels.order, opens_voxel});
+  for_each(executor, voxels.members, FlagOpeners{voxels, opens_voxel});
   select(executor, voxels.members, FindCutoff{opens_voxel, max_voxels, cutoff});
   return select(executor, voxels.count, KeepEarlyVoxels{voxels, cutoff, kept})
       .limited_to(max_voxels);
@@ -198,7 +196,7 @@ Voxels voxelize(Executor& executor, const Sweeps& sweeps, const Voxelization& vo
   uint32_t* kept = nullptr;
   if (voxelization.max_voxels != 0) {
     kept = executor.allocate<uint32_t>(count.capacity());
-    count = keep_earliest(executor, voxels, bin.keys, voxelization.max_voxels, kept);
+    count = keep_earliest(executor, voxels, voxelization.max_voxels, kept);
   }
   const auto channels = static_cast<uint32_t>(voxelization.features.size());
   auto* keys = executor.allocate<uint64_t>(count.capacity());

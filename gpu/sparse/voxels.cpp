@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "gpu/primitives/for_each.hpp"
+#include "gpu/runtime/atomics.hpp"
 #include "gpu/runtime/error.hpp"
 
 namespace pointserve::gpu {

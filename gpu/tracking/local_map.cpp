@@ -2,6 +2,7 @@
 
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/select.hpp"
+#include "gpu/runtime/atomics.hpp"
 #include "gpu/runtime/carver.hpp"
 #include "gpu/runtime/error.hpp"
 

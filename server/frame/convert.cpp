@@ -6,6 +6,8 @@
 
 #include "gpu/runtime/error.hpp"
 
+#include "server/frame/enums.hpp"
+
 namespace pointserve::server {
 namespace {
 
@@ -17,8 +19,8 @@ constexpr double kMaxFrameIdLength = 1024;
 constexpr std::array kUnitSeconds{1.0, 1e-3, 1e-6, 1e-9};
 
 gpu::PointTime to_point_time(const v1::PointTime& time) {
-  if (time.unit() <= 0 || !v1::TimeUnit_IsValid(time.unit()) || time.base() <= 0 ||
-      !v1::TimeBase_IsValid(time.base())) {
+  if (known("time.unit", time.unit()) == v1::TIME_UNIT_UNSPECIFIED ||
+      known("time.base", time.base()) == v1::TIME_BASE_UNSPECIFIED) {
     throw invalid("time must have its field, its unit and its base");
   }
   return {time.field(), kUnitSeconds[time.unit() - 1], time.base() == v1::TIME_BASE_ABSOLUTE,

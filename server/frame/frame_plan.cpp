@@ -57,7 +57,8 @@ void FramePlan::Step::attempt(Work work) {
 FramePlan::FramePlan(FrameRequest request, ResidentStore& store, const Models& models,
                      const gpu::OrbPattern& orb_pattern, const Maps& maps, Trackers& trackers)
     : request_(std::move(request)), inputs_(request_.attachments, request_.caller, store) {
-  const Context context{inputs_, request_.caller, store, models, orb_pattern, maps, trackers};
+  const Context context{inputs_,     regions_, request_.caller, store, models,
+                        orb_pattern, maps,     trackers};
   for (const v1::Input& input : request_.frame.inputs()) declare(input, context);
   for (const v1::Operation& operation : request_.frame.operations()) declare(operation, context);
 }

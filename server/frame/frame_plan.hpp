@@ -70,6 +70,7 @@ class FramePlan {
 
   const FrameRequest request_;
   Inputs inputs_;
+  OutputRegions regions_;
   std::list<KeptInput> kept_;
   v1::FrameResult result_;
   std::vector<Step> steps_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "server/frame/bulk_copy.hpp"
 #include "server/frame/convert.hpp"
 
 namespace pointserve::server {
@@ -50,8 +51,10 @@ const FrameCloud& Inputs::depth_image(const v1::PointCloud& image) {
 const FrameCloud& Inputs::cloud(const v1::CloudSource& source) {
   if (source.has_cloud()) return cloud(source.cloud());
   if (!source.has_name()) throw invalid("no cloud is given; set cloud or name");
-  if (const FrameCloud* found = named(source.name()).cloud) return *found;
-  throw invalid(fmt::format("'{}' gives no cloud to read", source.name()));
+  const FrameCloud* found = named(source.name()).cloud;
+  if (found == nullptr) throw invalid(fmt::format("'{}' gives no cloud to read", source.name()));
+  read_.insert(found);
+  return *found;
 }
 
 const Named& Inputs::named(const std::string& name) const {
@@ -84,7 +87,7 @@ bool Inputs::gather(gpu::Executor& executor) {
   for (InputBytes& input : buffers_) {
     if (input.scattered == nullptr) continue;
     const std::span<std::byte> staged = executor.stage(input.size);
-    input.scattered->copy_to(staged.data());
+    copy_in_parallel(*input.scattered, staged.data());
     input.gathered = staged;
     any = true;
   }

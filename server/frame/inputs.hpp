@@ -3,6 +3,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <set>
 
 #include "common/wire/codec.hpp"
 #include "gpu/cloud/depth_image.hpp"
@@ -74,6 +75,8 @@ class Inputs {
 
   // Lets later sources use `name`, unless it is empty.
   void define(const std::string& name, const Named& what);
+  // Whether any operation reads it by name.
+  bool is_read(const FrameCloud& cloud) const { return read_.contains(&cloud); }
 
   // Inline, shared and resident.
   std::uint64_t size() const { return size_; }
@@ -95,6 +98,7 @@ class Inputs {
   std::list<gpu::Image> images_;
   std::list<FrameDescriptors> descriptors_;
   std::map<std::string_view, Named> names_;
+  std::set<const FrameCloud*> read_;
   std::vector<Upload> uploads_;
   std::uint64_t size_ = 0;
 };

@@ -44,8 +44,12 @@ void Outlet::send(gpu::Executor& executor, const std::vector<DeviceArray>& array
 
   std::span<std::byte> rest = region_.device;
   for (const DeviceArray& array : arrays) {
+    if (!shared) {
+      placed_.push_back({array, executor.download(array.items, array.count, array.item_bytes)});
+      continue;
+    }
     const std::size_t bytes = capacity_bytes(array);
-    const auto room = shared ? rest.first(std::min(bytes, rest.size())) : executor.stage(bytes);
+    const std::span<std::byte> room = rest.first(std::min(bytes, rest.size()));
     rest = rest.subspan(std::min(gpu::round_up(bytes, kArrayAlignment), rest.size()));
     executor.copy_out(array.items, array.count, array.item_bytes, room);
     placed_.push_back({array, room});
@@ -92,14 +96,16 @@ void Outlet::describe_list(const gpu::Executor& executor, std::size_t index, v1:
   describe(executor, index, *tensor.mutable_buffer(), parcel);
 }
 
-void require_apart(const v1::Delivery& first, const v1::Delivery& second) {
-  if (first.mode() != v1::DELIVERY_MODE_SHARED || second.mode() != v1::DELIVERY_MODE_SHARED) return;
-  const v1::SharedRegion& a = first.region();
-  const v1::SharedRegion& b = second.region();
-  if (a.lease() == b.lease() && a.offset() < b.offset() + b.size() &&
-      b.offset() < a.offset() + a.size()) {
-    throw invalid("two outputs' shared regions overlap; give each its own");
+void OutputRegions::claim(const v1::Delivery& delivery) {
+  if (delivery.mode() != v1::DELIVERY_MODE_SHARED) return;
+  const v1::SharedRegion& own = delivery.region();
+  for (const v1::SharedRegion* other : claimed_) {
+    if (own.lease() == other->lease() && own.offset() < other->offset() + other->size() &&
+        other->offset() < own.offset() + own.size()) {
+      throw invalid("two outputs' shared regions overlap; give each its own");
+    }
   }
+  claimed_.push_back(&own);
 }
 
 CloudOutlet::CloudOutlet(const v1::Delivery& delivery, const Caller& caller, ResidentStore& store)

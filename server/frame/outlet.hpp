@@ -18,6 +18,9 @@ class Outlet {
  public:
   Outlet(const v1::Delivery& delivery, const Caller& caller);
 
+  // Where the first array will go; empty unless that is shared memory.
+  std::span<std::byte> destination() const { return region_.device; }
+
   // Replaces any arrays sent before.
   void send(gpu::Executor& executor, const std::vector<DeviceArray>& arrays);
 
@@ -35,7 +38,7 @@ class Outlet {
  private:
   struct Placed {
     DeviceArray array;
-    std::span<std::byte> room;
+    std::span<const std::byte> room;
 
     std::size_t bytes(const gpu::Executor& executor) const;
   };
@@ -52,14 +55,24 @@ inline bool is_wanted(const v1::Delivery& delivery) {
          delivery.mode() != v1::DELIVERY_MODE_NONE;
 }
 
-// Throws if two checked deliveries would write to the same shared bytes.
-void require_apart(const v1::Delivery& first, const v1::Delivery& second);
+// The shared regions that a frame's outputs go to.
+class OutputRegions {
+ public:
+  // For a delivery that an outlet has checked. Throws if it overlaps an earlier one.
+  void claim(const v1::Delivery& delivery);
+
+ private:
+  std::vector<const v1::SharedRegion*> claimed_;
+};
 
 // An outlet for a cloud, which can also stay on the device.
 class CloudOutlet {
  public:
   CloudOutlet(const v1::Delivery& delivery, const Caller& caller, ResidentStore& store);
 
+  std::span<std::byte> destination() const {
+    return outlet_ ? outlet_->destination() : std::span<std::byte>();
+  }
   void send(gpu::Executor& executor, const gpu::Cloud& cloud, const CloudHeader& header);
   // After finish().
   void describe(const gpu::Executor& executor, v1::PointCloud& message, Parcel& parcel);

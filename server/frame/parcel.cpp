@@ -1,6 +1,6 @@
 #include "server/frame/parcel.hpp"
 
-#include <algorithm>
+#include "server/frame/bulk_copy.hpp"
 
 namespace pointserve::server {
 
@@ -9,8 +9,9 @@ Parcel::~Parcel() {
 }
 
 std::uint32_t Parcel::attach(std::span<const std::byte> bytes) {
-  const auto copy = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
-  attachments_.emplace_back(*copy, copy);
+  const auto copy = std::make_shared_for_overwrite<std::byte[]>(bytes.size());
+  copy_in_parallel(wire::Rope(bytes), copy.get());
+  attachments_.emplace_back(wire::Bytes(copy.get(), bytes.size()), copy);
   return attachments_.size() - 1;
 }
 

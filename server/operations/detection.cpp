@@ -43,7 +43,7 @@ gpu::OrbOptions orb_options(const Request& request) {
 class Detection : public Operation {
  protected:
   Detection(const Request& request, const Context& context)
-      : outlet_(within("delivery", [&] { return Outlet(request.delivery(), context.caller); })),
+      : outlet_(context.outlet("delivery", request.delivery())),
         image_(context.image("image", request.image())),
         mask_(request.has_mask() ? &context.image("mask", request.mask()) : nullptr) {}
 

@@ -20,8 +20,9 @@ class Chain {
     if (pose != nullptr) steps_.emplace_back(gpu::SensorPose{to_pose(*pose, "pose")});
   }
 
-  gpu::Cloud issue(gpu::Executor& executor, const gpu::Cloud& cloud) {
-    gpu::Filtered filtered = gpu::filter(executor, cloud, steps_);
+  gpu::Cloud issue(gpu::Executor& executor, const gpu::Cloud& cloud,
+                   std::span<std::byte> destination = {}) {
+    gpu::Filtered filtered = gpu::filter(executor, cloud, steps_, destination);
     reports_ = std::move(filtered.reports);
     return std::move(filtered.cloud);
   }
@@ -54,6 +55,7 @@ class Filter final : public Operation {
  public:
   Filter(const v1::FilterRequest& request, const Context& context)
       : request_(request),
+        inputs_(context.inputs),
         common_(request.steps()),
         outlet_(context.cloud_outlet("delivery", request.delivery())) {
     gpu::require_between("the number of inputs", request.inputs_size(), 1, gpu::kMaxMergedClouds);
@@ -63,14 +65,14 @@ class Filter final : public Operation {
       sensors_.push_back({name, context.cloud(name.c_str(), input.cloud()),
                           within(name, [&] { return Chain(input.steps(), pose); })});
     }
-    if (is_wanted(request.indices())) {
-      within("indices", [&] { indices_.emplace(request.indices(), context.caller); });
-      require_apart(request.delivery(), request.indices());
-    }
+    if (is_wanted(request.indices()))
+      indices_.emplace(context.outlet("indices", request.indices()));
   }
 
   void issue(gpu::Executor& executor) override {
-    gpu::Cloud cloud = common_.issue(executor, merge_sensors(executor));
+    const bool only_sent = request_.fields().empty() && !inputs_.is_read(output_);
+    gpu::Cloud cloud = common_.issue(executor, merge_sensors(executor),
+                                     only_sent ? outlet_.destination() : std::span<std::byte>());
     if (indices_)
       indices_->send(executor,
                      {{gpu::input_indices(executor, cloud), cloud.size, sizeof(std::uint32_t)}});
@@ -119,6 +121,7 @@ class Filter final : public Operation {
   }
 
   const v1::FilterRequest& request_;
+  const Inputs& inputs_;
   std::vector<Sensor> sensors_;
   Chain common_;
   CloudOutlet outlet_;

@@ -52,7 +52,7 @@ class Inference final : public Operation {
       : model_(context.models.find(request.model())),
         options_{precision_of(request), request.dense()},
         has_sweeps_(request.has_sweeps()),
-        outlet_(within("delivery", [&] { return Outlet(request.delivery(), context.caller); })) {
+        outlet_(context.outlet("delivery", request.delivery())) {
     if (request.has_voxels()) {
       declare(request.voxels(), context.inputs);
     } else if (has_sweeps_) {

@@ -12,7 +12,7 @@ class Matching final : public Operation {
         train_(within("train", [&] { return &context.inputs.descriptors(request.train()); })),
         options_{!request.no_cross_check(),
                  request.has_ratio() ? std::optional(request.ratio()) : std::nullopt},
-        outlet_(within("delivery", [&] { return Outlet(request.delivery(), context.caller); })) {}
+        outlet_(context.outlet("delivery", request.delivery())) {}
 
   void issue(gpu::Executor& executor) override {
     matched_ = arrays();

@@ -12,8 +12,20 @@ const gpu::Image& Context::image(const char* field, const v1::ImageSource& sourc
   return within(field, [&]() -> const gpu::Image& { return inputs.image(source); });
 }
 
+Outlet Context::outlet(const char* field, const v1::Delivery& delivery) const {
+  return within(field, [&] {
+    Outlet checked(delivery, caller);
+    regions.claim(delivery);
+    return checked;
+  });
+}
+
 CloudOutlet Context::cloud_outlet(const char* field, const v1::Delivery& delivery) const {
-  return within(field, [&] { return CloudOutlet(delivery, caller, store); });
+  return within(field, [&] {
+    CloudOutlet checked(delivery, caller, store);
+    regions.claim(delivery);
+    return checked;
+  });
 }
 
 std::unique_ptr<Operation> make_operation(const v1::Operation& request, const Context& context) {

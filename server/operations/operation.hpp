@@ -13,6 +13,7 @@ class Trackers;
 // What an operation may draw on. All of it, and the operation's request, outlives the operation.
 struct Context {
   Inputs& inputs;
+  OutputRegions& regions;
   const Caller& caller;
   ResidentStore& store;
   const Models& models;
@@ -23,6 +24,7 @@ struct Context {
   // These name `field` in any error.
   const FrameCloud& cloud(const char* field, const v1::CloudSource& source) const;
   const gpu::Image& image(const char* field, const v1::ImageSource& source) const;
+  Outlet outlet(const char* field, const v1::Delivery& delivery) const;
   CloudOutlet cloud_outlet(const char* field, const v1::Delivery& delivery) const;
 };
 

@@ -11,7 +11,7 @@ class Search final : public Operation {
       : cloud_(context.cloud("cloud", request.cloud())),
         queries_(context.cloud("queries", request.queries())),
         store_(context.store),
-        outlet_(within("delivery", [&] { return Outlet(request.delivery(), context.caller); })) {
+        outlet_(context.outlet("delivery", request.delivery())) {
     if (request.has_neighbors()) options_.neighbors = request.neighbors();
     if (request.has_radius()) options_.radius = request.radius();
   }

@@ -8,6 +8,7 @@
 #include "gpu/segmentation/clusters.hpp"
 #include "gpu/segmentation/plane.hpp"
 #include "server/frame/convert.hpp"
+#include "server/frame/enums.hpp"
 
 namespace pointserve::server {
 namespace {
@@ -72,9 +73,8 @@ gpu::Step to_step(const v1::Normals& step) {
 }
 
 gpu::Step to_step(const v1::Plane& step) {
-  if (!v1::PlaneKeep_IsValid(step.keep())) throw invalid("keep must be inliers or outliers");
   gpu::Plane plane{.threshold = step.threshold(),
-                   .keep_inliers = step.keep() != v1::PLANE_KEEP_OUTLIERS,
+                   .keep_inliers = known("keep", step.keep()) != v1::PLANE_KEEP_OUTLIERS,
                    .seed = step.seed()};
   if (step.has_iterations()) plane.iterations = step.iterations();
   return plane;

@@ -106,7 +106,6 @@ class Odometry final : public Operation {
     if (is_wanted(request.local_map())) {
       local_map_.emplace(context.cloud_outlet("local_map", request.local_map()));
     }
-    require_apart(request.deskewed(), request.local_map());
   }
 
   void issue(gpu::Executor& executor) override {

@@ -5,6 +5,6 @@ pointserve_test(server_core_test
   LIBRARIES pointserve_server_core)
 
 pointserve_test(server_test
-  SOURCES config_file_test.cpp flags_test.cpp frame/submit_test.cpp log_test.cpp
-          memory_budget_test.cpp models/models_test.cpp slow_requests_test.cpp
+  SOURCES config_file_test.cpp flags_test.cpp frame/bulk_copy_test.cpp frame/submit_test.cpp
+          log_test.cpp memory_budget_test.cpp models/models_test.cpp slow_requests_test.cpp
   LIBRARIES pointserve_server pointserve_safetensors)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "gpu/runtime/atomics.hpp"
 #include "gpu/runtime/host/parallel.hpp"
 
 namespace pointserve::gpu::host {

@@ -92,6 +92,10 @@ __global__ void __launch_bounds__(kSelectThreads) emit_kernel(const Select<Selec
   }
 }
 
+// Adds to `tallies[v]` the number of items with verdict v. `Selector` has
+//   kVerdicts        how many verdicts there are, at most 32;
+//   verdict(i)       0 to keep the item, or else the number of a reason to drop it;
+//   emit(i, rank)    called for each item kept, with the number kept before it.
 template <class Selector>
 void select(Executor& executor, Count count, const Selector& selector, uint32_t* tallies) {
   static_assert(Selector::kVerdicts <= kWarp);
@@ -106,5 +110,15 @@ void select(Executor& executor, Count count, const Selector& selector, uint32_t*
   program.launch(judge_kernel<Selector>, {blocks, kSelectThreads}, job);
   program.launch(emit_kernel<Selector>, {blocks, kSelectThreads}, job);
 }
+
+template <class Filter>
+struct KeepOrDrop {
+  static constexpr uint32_t kVerdicts = 2;
+
+  Filter filter;
+
+  POINTSERVE_HD uint32_t verdict(uint32_t i) const { return filter.keep(i) ? 0 : 1; }
+  POINTSERVE_HD void emit(uint32_t i, uint32_t rank) const { filter.emit(i, rank); }
+};
 
 }  // namespace pointserve::gpu::cuda

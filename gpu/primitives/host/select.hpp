@@ -7,25 +7,21 @@
 
 namespace pointserve::gpu::host {
 
-template <class Selector>
-void select(Executor& executor, uint32_t count, const Selector& selector, uint32_t* tallies) {
+template <class Filter>
+uint32_t select(Executor& executor, uint32_t count, const Filter& filter) {
   constexpr uint32_t kChunk = 4096;
   const uint32_t chunks = ceil_div(count, kChunk);
   auto* kept = executor.allocate<uint16_t>(count);  // Within each chunk, from its start.
   auto* ranks = executor.allocate<uint32_t>(chunks + 1);
 
   parallel_chunks(count, kChunk, [&](uint32_t chunk, uint32_t begin, uint32_t end) {
-    const Selector own = selector;
-    uint32_t dropped[Selector::kVerdicts] = {};
+    const Filter own = filter;
     uint32_t found = 0;
     for (uint32_t i = begin; i < end; ++i) {
-      const uint32_t verdict = own.verdict(i);
       kept[begin + found] = static_cast<uint16_t>(i - begin);
-      found += verdict == 0 ? 1 : 0;
-      ++dropped[verdict];
+      found += own.keep(i) ? 1 : 0;
     }
     ranks[chunk] = found;
-    for (uint32_t v = 0; v < Selector::kVerdicts; ++v) atomic_add(tallies + v, dropped[v]);
   });
 
   uint32_t total = 0;
@@ -33,11 +29,12 @@ void select(Executor& executor, uint32_t count, const Selector& selector, uint32
   ranks[chunks] = total;
 
   parallel_chunks(count, kChunk, [&](uint32_t chunk, uint32_t begin, uint32_t /*end*/) {
-    const Selector own = selector;
+    const Filter own = filter;
     const uint32_t first = ranks[chunk];
     const uint32_t found = ranks[chunk + 1] - first;
     for (uint32_t k = 0; k < found; ++k) own.emit(begin + kept[begin + k], first + k);
   });
+  return total;
 }
 
 }  // namespace pointserve::gpu::host

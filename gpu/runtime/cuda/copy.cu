@@ -8,7 +8,8 @@ namespace {
 
 constexpr uint32_t kThreads = 256;
 
-// Beyond this the copy engine's higher rate pays for the switch to it and back, about 10 us.
+// Beyond this the switch to the copy engine and back, about 10 us, matters less than leaving the
+// multiprocessors to other lanes.
 constexpr size_t kMostPulledBytes = size_t{4} << 20;
 
 // Returns the bytes copied: as many whole words as there are.

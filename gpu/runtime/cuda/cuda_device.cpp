@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "gpu/runtime/cuda/cuda_executor.hpp"
-#include "gpu/runtime/gpu_state.hpp"
 
 namespace pointserve::gpu {
 namespace {
@@ -81,16 +80,16 @@ class CudaDevice final : public Device {
 
   void wait_for_graphs() override { builder_.wait_until_idle(); }
 
-  GpuMemory memory() const {
+  std::optional<GpuMemory> gpu_memory() const override {
     select();
     size_t free = 0;
     size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "measure its memory");
-    return {total, free, integrated_};
+    return GpuMemory{total, free, integrated_};
   }
 
   // An error that poisons a context comes back from every later call, on any of its streams.
-  void check_health() const {
+  void check_health() const override {
     select();
     const cudaError_t status = cudaStreamQuery(cudaStreamPerThread);
     if (status != cudaErrorNotReady) check(status, "stay usable");
@@ -140,15 +139,6 @@ bool Device::cuda_present() {
   int count = 0;
   cudaDriverGetVersion(&driver);
   return driver != 0 && cudaGetDeviceCount(&count) != cudaErrorNoDevice;
-}
-
-std::optional<GpuMemory> gpu_memory(const Device& device) {
-  if (!device.is_cuda()) return std::nullopt;
-  return static_cast<const CudaDevice&>(device).memory();
-}
-
-void check_health(const Device& device) {
-  if (device.is_cuda()) static_cast<const CudaDevice&>(device).check_health();
 }
 
 }  // namespace pointserve::gpu

@@ -31,8 +31,14 @@ class HostExecutor final : public Executor {
     return copy;
   }
 
+  std::span<const std::byte> download(const void* items, Count count, size_t item_bytes) override {
+    return {static_cast<const std::byte*>(items), count.capacity() * item_bytes};
+  }
+
   RunReport finish() override {
-    for (const Copy& copy : copies_) std::copy_n(copy.from, copy.bytes(), copy.to);
+    for (const Copy& copy : copies_) {
+      if (copy.from != copy.to) std::copy_n(copy.from, copy.bytes(), copy.to);
+    }
     copies_.clear();
     RunReport report = memory_report();
     report.upload_seconds = uploading_.count();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 namespace pointserve::gpu::host {
 
@@ -14,5 +15,11 @@ void parallel_ranges(std::uint32_t count, std::uint32_t grain,
 // not depend on the number of threads.
 void parallel_chunks(std::uint32_t count, std::uint32_t size,
                      const std::function<void(std::uint32_t, std::uint32_t, std::uint32_t)>& body);
+
+// For a `body(begin, end, before)` that returns its range's share of a running total. Each item is
+// in one call that has the total before it. Threads that work ahead first ask without one.
+using ScanBody =
+    std::function<std::uint32_t(std::uint32_t, std::uint32_t, std::optional<std::uint32_t>)>;
+void parallel_scan(std::uint32_t count, std::uint32_t grain, const ScanBody& body);
 
 }  // namespace pointserve::gpu::host

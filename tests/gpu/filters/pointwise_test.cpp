@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numeric>
 
 #include "gpu/filters/point_steps.hpp"
@@ -70,6 +71,37 @@ TEST_P(PassThroughTest, RandomChainsKeepWholeRowsInOrder) {
     const FilterResult result = run(cloud, steps);
     EXPECT_TRUE(result.cloud.bytes == cloud.subset(kept).bytes) << size << " points";
     for (size_t i = 0; i < steps.size(); ++i) EXPECT_EQ(result.reports[i].points_out, sizes[i]);
+  }
+}
+
+// Quarter turns and whole metres are exact, so every byte of the answer is known.
+TEST_P(PassThroughTest, AMoveChangesNoOtherByteWhereverTheAxesLie) {
+  const auto with_axes = [](uint32_t x, uint32_t y, uint32_t z, uint32_t stride) {
+    constexpr ScalarType kType = ScalarType::kFloat32;
+    return Layout({{"x", kType, x}, {"y", kType, y}, {"z", kType, z}}, stride);
+  };
+  const Transform turn{{{{0, -1, 0}, {1, 0, 0}, {0, 0, 1}}, {10, 20, 30}}};
+  std::mt19937 random(2);
+  for (const Layout& layout :
+       {Layout::xyz(), with_axes(0, 4, 8, 13), with_axes(3, 7, 11, 15), with_axes(0, 4, 8, 22),
+        with_axes(37, 41, 45, 49), with_axes(8, 4, 0, 16), float64_layout()}) {
+    for (const uint32_t size : {1, 4, 5, 256, 257, 9001}) {
+      HostCloud cloud{layout, std::vector<std::byte>(size_t{size} * layout.stride())};
+      std::ranges::generate(cloud.bytes, [&] { return static_cast<std::byte>(random()); });
+      HostCloud moved = cloud;
+      std::vector<uint32_t> finite;
+      for (uint32_t i = 0; i < size; ++i) {
+        const Vec3d at{1.0 * i, 2.0 * (random() % 99), i == 300 ? NAN : -1.0};
+        const Vec3d to{10 - at.y, 20 + at.x, 30 + at.z};
+        for (uint32_t axis = 0; axis < 3; ++axis) {
+          cloud.set(i, layout.axis(axis).name, at[axis]);
+          moved.set(i, layout.axis(axis).name, to[axis]);
+        }
+        if (i != 300) finite.push_back(i);
+      }
+      EXPECT_TRUE(run(cloud, {turn}).cloud.bytes == moved.subset(finite).bytes)
+          << size << " rows of " << layout.stride() << " bytes";
+    }
   }
 }
 

@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "client/sim/lidar.hpp"
 #include "gpu/filters/voxel_grid.hpp"
 #include "tests/gpu/registration/fixture.hpp"
@@ -109,6 +111,23 @@ TEST_P(RegistrationTest, RecoversAKnownPoseWithoutDownsampling) {
       EXPECT_EQ(aligned_.get(i, "ring"), scan.get(i, "ring"));
     }
   }
+}
+
+TEST_P(RegistrationTest, TheAlignedCloudsNormalsAndSensorMoveWithItsPoints) {
+  const Pose truth{rotation_by({0, 0, std::numbers::pi / 2}), {100, -40, 3}};
+  HostCloud source = moved(
+      street_, {}, Layout::xyz().with({"normal_x", "normal_y", "normal_z"}, ScalarType::kFloat32));
+  for (uint32_t i = 0; i < source.size(); ++i) source.set(i, "normal_x", 1);
+  Scan from{upload(source)};
+  Scan to{upload(moved(street_, truth))};
+  const Cloud aligned = aligned_cloud(
+      executor(), register_scans(executor(), from, to, {.guess = truth}), from.cloud, to.cloud);
+  const HostCloud points = download(aligned);
+
+  EXPECT_NEAR(points.get(0, "normal_x"), 0, 0.01);
+  EXPECT_NEAR(points.get(0, "normal_y"), 1, 0.01);
+  const Cloud kept = aligned.settled(executor());
+  EXPECT_LT(norm(kept.sensor_position() + kept.origin - truth.translation), 0.05);
 }
 
 TEST_P(RegistrationTest, UtmCoordinatesGiveTheSameAlignedPoints) {

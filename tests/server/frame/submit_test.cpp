@@ -100,6 +100,25 @@ class Frames : public testing::Test {
   bool took_lane_ = false;
 };
 
+TEST_F(Frames, TwoOutputsMayNotShareARegionAndTheFirstCanStillBeRead) {
+  const std::string region = shared_delivery(36);
+  const Answer answer = run(kInput + filter("far", "in", 2, region) + filter("", "in", 0, region) +
+                            filter("", "far", 0, "mode: DELIVERY_MODE_INLINE"));
+  EXPECT_THAT(outcome(answer, 1), is_error(Code::kInvalidArgument));
+  for (const int operation : {0, 2}) {
+    EXPECT_THAT(values<float>(answer, answer.result.results(operation).filter().cloud().buffer()),
+                ElementsAre(2, 1, 0, 3, 0, 0));
+  }
+}
+
+TEST_F(Frames, ASharedOutputWithRoomToSpareHasOnlyThePointsKept) {
+  const Answer answer = run(kInput + filter("", "in", 2, shared_delivery(36)));
+  v1::Buffer buffer = answer.result.results(0).filter().cloud().buffer();
+  EXPECT_EQ(buffer.shared().size(), 24);
+  buffer.mutable_shared()->set_size(36);
+  EXPECT_THAT(values<float>(answer, buffer), ElementsAre(2, 1, 0, 3, 0, 0, 0, 0, 0));
+}
+
 TEST_F(Frames, AFailedOperationStopsOnlyThoseThatReadIt) {
   const Answer answer =
       run(kInput + filter("bad", "in", NAN) + filter("", "bad", 0) + filter("good", "in", 2) +
