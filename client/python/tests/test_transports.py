@@ -28,6 +28,42 @@ def local(server):
         yield client
 
 
+def test_a_repeated_filter_follows_each_arrays_size_type_and_strides(local):
+    padded = {"names": list("xyz"), "formats": ["<f4"] * 3, "offsets": [0, 4, 9], "itemsize": 22}
+    kinds = [
+        ("<f4", 4),
+        ("<f4", 3),
+        ("<f8", 3),
+        (">f4", 3),
+        (padded,),
+        ([(a, ">f4") for a in "zyx"],),
+    ]
+    random = np.random.default_rng(0)
+    for _ in range(60):
+        dtype, *columns = kinds[random.integers(len(kinds))]
+        heights = random.integers(-5, 5, random.integers(200))
+        stride = random.integers(1, 3)
+        points = np.zeros((stride * len(heights), *columns), dtype)[::stride]
+        points[np.s_[:, 2] if columns else "z"] = heights
+        cloud = local.filter(points, steps.pass_through("z", min=0)).cloud
+        assert_array_equal(cloud["z"], heights[heights >= 0])
+
+
+def test_outputs_that_grow_and_shrink_come_whole_and_stay_as_they_came(local, server):
+    line = np.arange(3000, dtype=np.float32)[:, None] * np.float32([1, 0, 0])
+    counts = (1, 9, 9, 3, 400, 400, 1)
+    answers = [local.search(line, line[:2000] - 0.25, neighbors=k) for k in counts]
+    for k, answer in zip(counts, answers):
+        expected = np.argsort(abs(line[:, 0] - (line[:2000:97, :1] - 0.25)), axis=1)[:, :k]
+        assert_array_equal(answer.indices.reshape(-1, k)[::97], expected)
+        assert_array_equal(answer.offsets, k * np.arange(2001))
+
+    frame = Frame(operations.search(line, line, neighbors=9, delivery="inline"))
+    with Client(server.address, shared_memory=False) as remote:
+        for client in (local, local, remote, local):
+            assert_array_equal(client.run(frame)[0].indices[::9], np.arange(3000))
+
+
 def test_a_stream_answers_in_order_and_survives_a_bad_frame(local, room):
     def frames():
         buffer = room.copy()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from ._request import Fields, Request
 from .errors import check
 from .shared_memory import Connection
 
-_FLOAT32 = np.dtype("<f4")
 _MOST_KEPT = 16
 
 
@@ -32,8 +32,8 @@ class LocalCalls:
             call.set_points(values["inputs"])
         else:
             call = _Call(kind, values)
-        frame, staged = call.frame, call.staged_delivery
-        result, data = connection.run(frame) if staged is None else connection.filter(frame, staged)
+        frame = call.frame
+        result, data = connection.run(frame, once=True)
         if key is not None:
             self._keep(key, call)
 
@@ -58,24 +58,29 @@ class _Call:
         # A plain call returns its output unasked, and an operation does not.
         if "delivery" in values and values["delivery"] is None:
             operation.delivery.mode = v1.DELIVERY_MODE_INLINE
-        self.staged_delivery: v1.Delivery | None = None
         if kind == "filter" and operation.inputs:
             self._cloud = operation.inputs[0].cloud.cloud
-            if operation.delivery.mode == v1.DELIVERY_MODE_INLINE:
-                self.staged_delivery = operation.delivery
 
-    def set_points(self, points: NDArray[np.float32]) -> None:
+    def set_points(self, points: NDArray[Any]) -> None:
         self._cloud.width = len(points)
         self.frame.attachments.append(points.ravel().view(np.uint8))
 
 
+@lru_cache(maxsize=256)
+def _is_sent_as_it_is(dtype: np.dtype[Any], axes: int) -> bool:
+    """Whether such an array is a list of points that needs no conversion."""
+    if dtype.names:
+        return axes == 1 and dtype == dtype.newbyteorder("<")
+    return axes == 2 and dtype.str in ("<f4", "<f8")
+
+
 def _filter_key(points: Any, steps: Any, *options: Any) -> Hashable:
-    """All of filter(points, steps) but the rows of a float32 array; None for any other call."""
-    if type(points) is not np.ndarray or points.dtype != _FLOAT32 or points.ndim != 2:
+    """All of filter(points, steps) but the rows of an array; None for any other call."""
+    if type(points) is not np.ndarray or not _is_sent_as_it_is(points.dtype, points.ndim):
         return None
     if options.count(None) < len(options):
         return None
-    key: list[Hashable] = [points.shape[1]]
+    key: list[Hashable] = [points.dtype, points.shape[1:]]
     for step in steps if isinstance(steps, (list, tuple)) else (steps,):
         if type(step) is not v1.Step:
             return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property, lru_cache
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from google.protobuf.descriptor import EnumDescriptor
@@ -25,6 +25,11 @@ Fields: TypeAlias = Mapping[str, Any]
 DeliveryLike: TypeAlias = Literal["none", "inline", "resident"] | Lease
 
 
+class Output(NamedTuple):
+    kind: str
+    delivery: v1.Delivery
+
+
 class Request:
     """A message, and the arrays and leases that it refers to. The arrays stay outside it."""
 
@@ -37,14 +42,39 @@ class Request:
         self._lock = threading.Lock()
         self._fill(message, values)
 
-    def shared(self, regions: Iterable[Region]) -> bytes:
-        """The serialised message, given where in shared memory each attachment is."""
+    def shared(self, regions: Iterable[Region], output: Region | None = None) -> bytes:
+        """The serialised frame, given where in shared memory each attachment is.
+
+        With an `output`, its `sole_output` is delivered there.
+        """
+        sole = self.sole_output
         with self._lock:
             for buffer, place in zip(self._buffers, regions):
                 region = buffer.shared
                 region.lease, region.offset, region.size = place
-            data: bytes = self.message.SerializeToString()
-            return data
+            if output is None or sole is None:
+                return bytes(self.message.SerializeToString())
+            delivery = sole.delivery
+            try:
+                delivery.mode, region = v1.DELIVERY_MODE_SHARED, delivery.region
+                region.lease, region.offset, region.size = output
+                return bytes(self.message.SerializeToString())
+            finally:
+                delivery.Clear()
+                delivery.mode = v1.DELIVERY_MODE_INLINE
+
+    @cached_property
+    def sole_output(self) -> Output | None:
+        """Of a frame with one operation, whose delivery is inline, and which may be run twice."""
+        operations = self.message.operations
+        if len(operations) != 1 or any(each.keep for each in self.message.inputs):
+            return None
+        kind = operations[0].WhichOneof("kind")
+        # Trackers, which have state, give their outputs other names.
+        delivery: Any = kind and getattr(getattr(operations[0], kind), "delivery", None)
+        with self._lock:
+            is_inline = delivery and delivery.mode == v1.DELIVERY_MODE_INLINE
+        return Output(kind, delivery) if is_inline else None
 
     @cached_property
     def inline(self) -> _wire.Pieces:

@@ -3,7 +3,7 @@
 In this process a Buffer's bytes are an `attachment`: an index into a list beside the message.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 
@@ -58,6 +58,17 @@ def _routes(message: Descriptor) -> dict[int, Descriptor]:
         for each in message.fields
         if (inner := each.message_type) and (inner is v1.Buffer.DESCRIPTOR or _routes(inner))
     }
+
+
+def buffers_in(message: Any) -> Iterator[v1.Buffer]:
+    if type(message) is v1.Buffer:
+        yield message
+        return
+    routes = _routes(message.DESCRIPTOR)
+    for each, value in message.ListFields():
+        if each.number in routes:
+            for inner in (value,) if isinstance(value, Message) else value:
+                yield from buffers_in(inner)
 
 
 def _rewrite_buffers(

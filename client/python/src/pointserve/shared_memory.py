@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _wire, v1
 from ._closing import Closing
+from ._copy import copy_bytes
 from ._local_socket import LocalSocket
 from .errors import Error, check
 
@@ -24,12 +25,14 @@ if TYPE_CHECKING:
 
 _ALIGNMENT = 64
 _LEAST_STAGING = 4 << 20
-# A larger output goes through the socket, and so takes none of the client's quota of leases.
+# A smaller output is as quick through the socket, and a larger would take the client's quota.
+_LEAST_STAGED_OUTPUT = 64 << 10
 _MOST_STAGED_OUTPUT = 64 << 20
 _DID_NOT_FIT = StatusCode.RESOURCE_EXHAUSTED.value[0]
 
 #: A lease's id, an offset and a size.
 Region: TypeAlias = tuple[int, int, int]
+_Answer: TypeAlias = tuple[v1.FrameResult, list[memoryview]]
 
 
 class Lease(Closing):
@@ -63,6 +66,8 @@ class _Plan:
 
     copies: list[tuple[NDArray[np.uint8], NDArray[np.uint8]]]
     request: bytes
+    #: How much of the staging lease it asked for, for its output.
+    room: int
 
 
 class Connection:
@@ -77,7 +82,7 @@ class Connection:
         self._lock = threading.RLock()
         self._leases: list[Lease] = []
         self._staging: Lease | None = None
-        self._largest_output = 0
+        self._output_rooms: dict[str, int] = {}
         self._plans: WeakKeyDictionary[Request, _Plan] = WeakKeyDictionary()
         try:
             self._verify(status.instance_id, socket_pass, server_user)
@@ -112,51 +117,64 @@ class Connection:
                 with suppress(Error):  # It has then ended with the connection.
                     self._call(v1.LocalRequest(end_lease=lease.id))
 
-    def run(self, frame: Request) -> tuple[v1.FrameResult, list[memoryview]]:
-        with self._lock:
-            plan = self._plans.get(frame)
-            if plan is None:
-                plan = self._plans[frame] = self._plan(frame)
-            return self._send(plan)
+    def run(self, frame: Request, *, once: bool = False) -> _Answer:
+        """`once` is for a frame that changes between calls.
 
-    def filter(
-        self, frame: Request, delivery: v1.Delivery
-    ) -> tuple[v1.FrameResult, list[memoryview]]:
-        """Runs a frame of one filter, and sets its `delivery` to bring the cloud as an attachment.
-
-        The cloud comes through the staging lease if it fits, which spares the socket's copies.
+        A large inline output comes through the staging lease, which spares the socket's copies. If
+        it has outgrown its room there, the frame runs again.
         """
         with self._lock:
-            room = max(self._largest_output, sum(map(len, frame.attachments)))
-            if room <= _MOST_STAGED_OUTPUT:
-                result, attachments = self._send(self._plan(frame, room, delivery))
-                answer = result.results[0]
-                code = answer.outcome.code
-                if not code:
-                    attachments.append(self._take(answer.filter.cloud.buffer, len(attachments)))
-                if code != _DID_NOT_FIT:
-                    return result, attachments
-            delivery.CopyFrom(v1.Delivery(mode=v1.DELIVERY_MODE_INLINE))
-            result, attachments = self._send(self._plan(frame))
-            cloud = result.results[0].filter.cloud
-            self._largest_output = cloud.width * cloud.point_step
-            return result, attachments
+            output = frame.sole_output
+            room = output and self._room_for(output.kind, frame)
+            if room and (answer := self._run_staged(frame, room, once)):
+                return answer
+            reply = self._send(self._plan_for(frame, 0, once))
+            if output:
+                worth_it = _LEAST_STAGED_OUTPUT <= len(reply) <= _MOST_STAGED_OUTPUT
+                self._output_rooms[output.kind] = 2 * len(reply) if worth_it else 0
+            return _parse(reply)
 
-    def _send(self, plan: _Plan) -> tuple[v1.FrameResult, list[memoryview]]:
-        for target, source in plan.copies:
-            target[:] = source
-        response, attachments = _wire.parse(v1.LocalResponse, self._socket.exchange(plan.request))
-        check(response.outcome)
-        return response.result, attachments
+    def _room_for(self, kind: str, frame: Request) -> int:
+        """By the last such output that came through the socket, and for a filter by its input."""
+        room = self._output_rooms.get(kind, 0)
+        if kind == "filter" and (size := sum(map(len, frame.attachments))) <= _MOST_STAGED_OUTPUT:
+            return max(room, size)
+        return room
 
-    def _take(self, buffer: v1.Buffer, attachment: int) -> memoryview:
-        """Copies an output from the staging lease, and makes its buffer that attachment."""
+    def _run_staged(self, frame: Request, room: int, once: bool) -> _Answer | None:
+        try:
+            plan = self._plan_for(frame, room, once)
+        except Error as error:
+            if error.code == StatusCode.RESOURCE_EXHAUSTED:
+                return None  # The quota may still hold the inputs alone.
+            raise
+        result, attachments = _parse(self._send(plan))
+        answer = result.results[0]
+        if code := answer.outcome.code:
+            return None if code == _DID_NOT_FIT else (result, attachments)
         assert self._staging
-        region = buffer.shared
-        start = region.offset
-        data = self._staging.memory[start : start + region.size].copy()
-        buffer.attachment = attachment
-        return data.data
+        # A filter's one buffer is not worth the time to look for it.
+        is_filter = answer.HasField("filter")
+        for buffer in (answer.filter.cloud.buffer,) if is_filter else _wire.buffers_in(answer):
+            region = buffer.shared
+            data, start = np.empty(region.size, np.uint8), region.offset
+            copy_bytes(data, self._staging.memory[start : start + data.size])
+            buffer.attachment = len(attachments)
+            attachments.append(data.data)
+        return result, attachments
+
+    def _plan_for(self, frame: Request, room: int, once: bool) -> _Plan:
+        if once:
+            return self._plan(frame, room)
+        plan = self._plans.get(frame)
+        if plan is None or plan.room != room:
+            plan = self._plans[frame] = self._plan(frame, room)
+        return plan
+
+    def _send(self, plan: _Plan) -> bytes:
+        for target, source in plan.copies:
+            copy_bytes(target, source)
+        return self._socket.exchange(plan.request)
 
     def _call(self, request: v1.LocalRequest, files: list[int] | None = None) -> v1.LocalResponse:
         data = self._socket.exchange(request.SerializeToString(), files)
@@ -181,31 +199,31 @@ class Connection:
                 "the local socket belongs to another server than the one at the client's address",
             )
 
-    def _plan(self, frame: Request, room: int = 0, delivery: v1.Delivery | None = None) -> _Plan:
-        """Points `delivery` at the rest of the staging lease, which is at least `room` bytes."""
+    def _plan(self, frame: Request, room: int) -> _Plan:
+        """With `room`, the output goes to the rest of the staging lease, which is at least that."""
         for lease in frame.leases:
             if lease not in self._leases:
                 message = "a delivery's lease has ended, or is another client's; take a new one"
                 raise Error(StatusCode.FAILED_PRECONDITION, message)
         found = list(map(self._find, frame.attachments))
+        needed = room
         for array, region in zip(frame.attachments, found):
             if region is None:
-                room += array.size + _ALIGNMENT
+                needed += array.size + _ALIGNMENT
 
-        regions, copies, offset = [], [], 0
+        regions, copies, offset, output = [], [], 0, None
         for array, region in zip(frame.attachments, found):
             if region is None:
-                staging = self._reserve(room)
+                staging = self._reserve(needed)
                 region = (staging.id, offset, array.size)
                 copies.append((staging.memory[offset : offset + array.size], array))
                 offset += array.size + -array.size % _ALIGNMENT
             regions.append(region)
-        if delivery is not None:
-            staging, rest = self._reserve(room), delivery.region
-            delivery.mode = v1.DELIVERY_MODE_SHARED
-            rest.lease, rest.offset, rest.size = staging.id, offset, staging.size - offset
-        request = _wire.field(v1.LocalRequest.FRAME_FIELD_NUMBER, [frame.shared(regions)])
-        return _Plan(copies, b"".join(request))
+        if room:
+            staging = self._reserve(needed)
+            output = (staging.id, offset, staging.size - offset)
+        request = _wire.field(v1.LocalRequest.FRAME_FIELD_NUMBER, [frame.shared(regions, output)])
+        return _Plan(copies, b"".join(request), room)
 
     def _find(self, array: NDArray[np.uint8]) -> Region | None:
         for lease in self._leases:
@@ -221,6 +239,12 @@ class Connection:
             # With room to spare, as a sensor's scans vary in size.
             self._staging = self.lease(max(size + size // 4, _LEAST_STAGING))
         return self._staging
+
+
+def _parse(reply: bytes) -> _Answer:
+    response, attachments = _wire.parse(v1.LocalResponse, reply)
+    check(response.outcome)
+    return response.result, attachments
 
 
 def _map_sealed(files: list[int], size: int) -> NDArray[np.uint8]:
