@@ -1,4 +1,5 @@
 // What a scan's round trip costs in stock gRPC on this machine, with a handler that does nothing.
+// With --serve it prints its address instead, and answers others until its standard input ends.
 
 #include <fmt/core.h>
 #include <grpcpp/grpcpp.h>
@@ -80,7 +81,7 @@ std::string time_stream(v1::PointService::Stub& stub) {
   return times;
 }
 
-void run() {
+void run(bool serve) {
   grpc_init();  // Never undone, as gRPC's shutdown can idle for ten seconds.
   EmptyService service;
   int port = 0;
@@ -88,10 +89,18 @@ void run() {
                           .AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port)
                           .RegisterService(&service)
                           .BuildAndStart();
+  const std::string address = fmt::format("127.0.0.1:{}", port);
+  if (serve) {
+    fmt::print("{}\n", address);
+    std::fflush(stdout);
+    while (std::getchar() != EOF) {
+    }
+    return;
+  }
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  const auto stub = v1::PointService::NewStub(grpc::CreateCustomChannel(
-      fmt::format("127.0.0.1:{}", port), grpc::InsecureChannelCredentials(), arguments));
+  const auto stub = v1::PointService::NewStub(
+      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
   const std::string stream = time_stream(*stub);
   fmt::print("{{\"on a stream\": {}, \"unary\": {}}}\n", stream, time_unary(*stub));
 }
@@ -99,7 +108,9 @@ void run() {
 }  // namespace
 }  // namespace pointserve::bench
 
-int main() try { pointserve::bench::run(); } catch (const std::exception& error) {
+int main(int argc, char** argv) try {
+  pointserve::bench::run(argc > 1 && std::string_view(argv[1]) == "--serve");
+} catch (const std::exception& error) {
   std::fprintf(stderr, "grpc-floor: %s\n", error.what());
   return 1;
 }

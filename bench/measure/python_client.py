@@ -7,8 +7,10 @@ import itertools
 import queue
 import statistics
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any, NamedTuple
 
 import grpc
@@ -20,6 +22,7 @@ from .report import Table
 
 CHAIN = [steps.pass_through("z", min=-1.4), steps.voxel_grid(leaf=1)]
 CHAIN_WORDS = "pass-through --field z --min=-1.4 voxel-grid --leaf 1"
+RUN = "/pointserve.v1.PointService/Run"
 TURNS = 3
 REQUESTS = 200  # In each turn.
 
@@ -31,6 +34,18 @@ class Row(NamedTuple):
     ours: Timer
     baseline: str
     theirs: Timer
+
+
+@contextmanager
+def stock_handler() -> Iterator[str]:
+    """The address of a stock gRPC server that answers without doing anything."""
+    with Popen(["grpc-floor", "--serve"], stdin=PIPE, stdout=PIPE, text=True) as process:
+        assert process.stdout
+        yield process.stdout.readline().strip()
+
+
+def channel_to(address: str) -> grpc.Channel:
+    return grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
 
 
 class Bench:
@@ -59,6 +74,10 @@ class Bench:
             cloud.fields.add(name=axis, offset=4 * index, type=v1.SCALAR_TYPE_FLOAT32)
         return request
 
+    def empty_call(self, channel: grpc.Channel) -> Timer:
+        stub: Any = channel.unary_unary(RUN, v1.RunRequest.SerializeToString)
+        return self.python(partial(stub, self.empty_request()))
+
     def shared_memory(self) -> Iterator[Row]:
         scan = self.scan
         with Client(self.address, shared_memory=True) as client:
@@ -77,17 +96,17 @@ class Bench:
     def over_grpc(self) -> Iterator[Row]:
         with (
             Client(self.address, shared_memory=False) as client,
-            grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)]) as channel,
+            stock_handler() as stock_address,
+            channel_to(stock_address) as stock_channel,
+            channel_to(self.address) as channel,
         ):
-            method, request = "/pointserve.v1.PointService/Run", self.empty_request()
-            stub: Any = channel.unary_unary(method, v1.RunRequest.SerializeToString)
-            bare_stub: Any = channel.unary_unary(method)
-            empty = self.python(partial(stub, request))
-            bare = self.python(partial(bare_stub, request.SerializeToString()))
-
+            stock, empty = self.empty_call(stock_channel), self.empty_call(channel)
             plain = self.python(lambda: client.filter(self.scan, CHAIN).cloud)
-            yield Row("gRPC, plain call", plain, "empty call", empty)
-            yield Row("gRPC, plain call", plain, "empty call, serialised before", bare)
+            yield Row("gRPC, plain call", plain, "empty call, stock handler", stock)
+            yield Row("gRPC, plain call", plain, "empty call, our server", empty)
+            bare_stub: Any = channel.unary_unary(RUN)
+            bare = self.python(partial(bare_stub, self.empty_request().SerializeToString()))
+            yield Row("gRPC, plain call", plain, "the same, serialised before", bare)
 
             frame = Frame(operations.filter(self.scan, CHAIN, "inline"))
             frames: queue.SimpleQueue[Frame | None] = queue.SimpleQueue()
@@ -97,7 +116,8 @@ class Bench:
                 frames.put(frame)
                 return next(answers)[0].cloud
 
-            yield Row("gRPC, stream", self.python(exchange), "empty call", empty)
+            yield Row("gRPC, stream", self.python(exchange), "empty call, stock handler", stock)
+            yield Row("gRPC, stream", self.python(exchange), "empty call, our server", empty)
             frames.put(None)
             answers.close()
 
