@@ -59,7 +59,8 @@ bool is_read_as(const std::string& input, const std::string& file) {
 void require_apart(const CLI::Option& own, const CLI::App& command, const std::string& file) {
   for (const CLI::Option* option : command.get_options()) {
     for (const std::string& other : option->results()) {
-      if (option->get_positional() && is_read_as(other, file)) {
+      if (option->get_positional()) {
+        if (!is_read_as(other, file)) continue;
         io::fail("{} would replace the input {}; give it another name", file, other);
       }
       if (option != &own && is_same_file(other, file)) {
