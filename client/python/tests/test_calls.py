@@ -113,6 +113,9 @@ def test_register(client, room):
     assert (reply.accepted, reply.stop_reason, reply.fitness) == (True, "converged", None)
     assert_allclose(reply.t_target_source, translation(0.2, 0.1, 0), atol=2e-3)
     assert_allclose(reply.aligned.xyz, room[:, :3], atol=5e-3)
+    for part in (room[:3000], np.tile(room, (40, 1))):  # in the room that this left, and beyond it
+        reply = client.register(seen_from([0.2, 0.1, 0], part), room, aligned="inline")
+        assert_allclose(reply.aligned.xyz, part[:, :3], atol=0.05)
 
 
 def test_infer_equals_the_command_line(client, server, cli, room, tmp_path):

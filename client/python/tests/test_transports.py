@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from grpc import StatusCode
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from pointserve import Client, Error, Frame, LocalServer, operations, steps
 
@@ -155,6 +155,32 @@ def test_an_output_that_outgrows_the_staging_lease(local, room):
         for copies in (16, 1, 16):
             cloud = local.filter([resident] * copies).cloud
             assert_array_equal(cloud.xyz, np.tile(large[:, :3], (copies, 1)))
+
+
+@pytest.mark.parametrize("quota", ["1MiB", "6MiB", "13MiB"])
+def test_a_small_quota_refuses_no_call(cli, room, quota):
+    with LocalServer("--client-lease-memory", quota) as server, Client(server.address) as client:
+        for copies in (1, 20, 20, 60, 1):
+            points = np.tile(room, (copies, 1))
+            expected = points[points[:, 2] >= 0]
+            assert_array_equal(
+                client.filter(points, steps.pass_through("z", min=0)).cloud, expected
+            )
+            assert_array_equal(client.run(above(points))[0].cloud, expected)
+        with client.odometry() as tracker:
+            for points in (room, np.tile(room, (60, 1)), room):
+                assert_allclose(tracker.update(points).t_world_sensor, np.eye(4), atol=0.01)
+
+
+def test_the_whole_quota_is_the_users(cli, room):
+    with (
+        LocalServer("--client-lease-memory", "8MiB") as server,
+        Client(server.address, shared_memory=True) as client,
+    ):
+        client.filter(room)
+        with client.lease(8 << 20), pytest.raises(Error, match="client-lease-memory"):
+            client.filter(room)
+        assert_array_equal(client.filter(room).cloud, room)
 
 
 def test_threads_share_a_client(client, room):

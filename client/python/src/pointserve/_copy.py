@@ -1,4 +1,4 @@
-"""Shares a very large copy with other cores."""
+"""Copies to and from shared memory. Other cores help with a very large copy."""
 
 import os
 import threading
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Two cores are left to the caller and the server: a helper that has to wait for one is a delay.
-_HELPERS = min((os.cpu_count() or 1) - 2, 3)
+_HELPERS = min(max((os.cpu_count() or 1) - 2, 0), 3)
 # For a single scan, waking a thread and passing the GIL costs as much as it saves.
 _SMALLEST_PART = 3 << 20
 
@@ -30,10 +30,11 @@ class _Part:
 
 
 def copy_bytes(target: NDArray[np.uint8], source: NDArray[np.uint8]) -> None:
-    count = min(source.size // _SMALLEST_PART, _HELPERS + 1)
-    if count < 2:
-        target[:] = source
+    if source.size < 2 * _SMALLEST_PART:
+        # NumPy would give up the GIL, and a busy thread then keeps it for 5 ms.
+        target.data[:] = source.data
         return
+    count = min(source.size // _SMALLEST_PART, _HELPERS + 1)
     cuts = [source.size * nth // count for nth in range(count + 1)]
     parts = [_Part(target[begin:end], source[begin:end]) for begin, end in pairwise(cuts)]
     waiting = _helpers_queue(os.getpid())

@@ -1,6 +1,5 @@
 """The framing of local.proto."""
 
-import select
 import socket
 import struct
 import time
@@ -29,8 +28,6 @@ class LocalSocket:
             self.close()
             message = f"shared memory needs a server on this machine: {error}"
             raise Error(StatusCode.UNAVAILABLE, message) from None
-        self._poll = select.poll()
-        self._poll.register(self._socket, select.POLLIN)
 
     @property
     def closed(self) -> bool:
@@ -44,11 +41,9 @@ class LocalSocket:
         """The response. A descriptor that comes with it is added to `files`, if that is given."""
         try:
             self._send(_LENGTH.pack(len(request)) + request)
-            deadline = time.perf_counter() + _SPIN
-            while not self._poll.poll(0) and time.perf_counter() < deadline:
-                pass
-            start = b""
-            if files is not None:
+            if files is None:
+                start = self._spin_for(_LENGTH.size)
+            else:
                 start, received, _, _ = socket.recv_fds(self._socket, _LENGTH.size, 1)
                 files += received
             (size,) = _LENGTH.unpack(start + self._receive(_LENGTH.size - len(start)))
@@ -71,6 +66,19 @@ class LocalSocket:
             self._socket.sendall(data, socket.MSG_NOSIGNAL)
         except ConnectionError:
             pass  # A server that hangs up may have said why, which is still there to be read.
+
+    def _spin_for(self, size: int) -> bytes:
+        """Up to `size` bytes, if they come soon.
+
+        Polling would be one more call, and each waits for the GIL while another thread is busy.
+        """
+        deadline = time.perf_counter() + _SPIN
+        while True:
+            try:
+                return self._socket.recv(size, socket.MSG_DONTWAIT)
+            except BlockingIOError:
+                if time.perf_counter() > deadline:
+                    return b""
 
     def _receive(self, size: int) -> bytes:
         data = b""

@@ -71,7 +71,8 @@ class Request:
             return None
         kind = operations[0].WhichOneof("kind")
         # Trackers, which have state, give their outputs other names.
-        delivery: Any = kind and getattr(getattr(operations[0], kind), "delivery", None)
+        name = "aligned" if kind == "registration" else "delivery"
+        delivery: Any = kind and getattr(getattr(operations[0], kind), name, None)
         with self._lock:
             is_inline = delivery and delivery.mode == v1.DELIVERY_MODE_INLINE
         return Output(kind, delivery) if is_inline else None

@@ -24,7 +24,7 @@ from .cloud import CloudLike
 from .errors import Error
 from .frame import Frame, Operation, Results, StreamResults
 from .resident import ResidentCloud
-from .shared_memory import Connection, Lease
+from .shared_memory import Connection, Lease, QuotaError
 from .tracker import Tracker
 
 # For each plain call that is also an operation of a frame, the name that it has there.
@@ -165,7 +165,9 @@ class Client(Calls, Closing):
         return response.result, Storage(attachments, frame.leases, self.release)
 
     def _raise_unless_repeatable(self, error: Error, frame: Request) -> None:
-        """A frame that shared memory lost goes on over gRPC, unless it needs that server."""
+        """A frame that shared memory lost or cannot hold goes over gRPC, if it can."""
+        if isinstance(error, QuotaError) and not (frame.leases or self._insists):
+            return
         if not is_worth_repeating(error) or not self._retries or frame.leases:
             raise error
         if not is_safe_to_repeat(v1.Frame.FromString(b"".join(frame.inline))):

@@ -25,14 +25,19 @@ if TYPE_CHECKING:
 
 _ALIGNMENT = 64
 _LEAST_STAGING = 4 << 20
-# A smaller output is as quick through the socket, and a larger would take the client's quota.
+# A smaller output is as quick through the socket.
 _LEAST_STAGED_OUTPUT = 64 << 10
-_MOST_STAGED_OUTPUT = 64 << 20
+# Beyond this input, room for a filter's output costs too much to take on a guess.
+_MOST_GUESSED_FROM = 64 << 20
 _DID_NOT_FIT = StatusCode.RESOURCE_EXHAUSTED.value[0]
 
 #: A lease's id, an offset and a size.
 Region: TypeAlias = tuple[int, int, int]
 _Answer: TypeAlias = tuple[v1.FrameResult, list[memoryview]]
+
+
+class QuotaError(Error):
+    """The server grants no more shared memory. No frame has run."""
 
 
 class Lease(Closing):
@@ -98,16 +103,12 @@ class Connection:
         self._socket.close()
 
     def lease(self, size: int) -> Lease:
-        files: list[int] = []
+        """If need be, it takes the place of the staging lease."""
         with self._lock:
-            try:
-                number = self._call(v1.LocalRequest(lease_bytes=size), files).lease
-                lease = Lease(self, number, _map_sealed(files, size))
-            finally:
-                for file in files:
-                    os.close(file)
-            self._leases.append(lease)
-            return lease
+            with suppress(QuotaError):
+                return self._open(size)
+            self._set_staging(None)
+            return self._open(size)
 
     def end(self, lease: Lease) -> None:
         with self._lock:
@@ -130,24 +131,22 @@ class Connection:
                 return answer
             reply = self._send(self._plan_for(frame, 0, once))
             if output:
-                worth_it = _LEAST_STAGED_OUTPUT <= len(reply) <= _MOST_STAGED_OUTPUT
+                worth_it = len(reply) >= _LEAST_STAGED_OUTPUT
                 self._output_rooms[output.kind] = 2 * len(reply) if worth_it else 0
             return _parse(reply)
 
     def _room_for(self, kind: str, frame: Request) -> int:
         """By the last such output that came through the socket, and for a filter by its input."""
         room = self._output_rooms.get(kind, 0)
-        if kind == "filter" and (size := sum(map(len, frame.attachments))) <= _MOST_STAGED_OUTPUT:
-            return max(room, size)
+        if kind == "filter" and (size := sum(map(len, frame.attachments))) <= _MOST_GUESSED_FROM:
+            return max(room, 2 * size)  # Normals double a point.
         return room
 
     def _run_staged(self, frame: Request, room: int, once: bool) -> _Answer | None:
         try:
             plan = self._plan_for(frame, room, once)
-        except Error as error:
-            if error.code == StatusCode.RESOURCE_EXHAUSTED:
-                return None  # The quota may still hold the inputs alone.
-            raise
+        except QuotaError:
+            return None  # The quota may still hold the inputs alone.
         result, attachments = _parse(self._send(plan))
         answer = result.results[0]
         if code := answer.outcome.code:
@@ -175,6 +174,21 @@ class Connection:
         for target, source in plan.copies:
             copy_bytes(target, source)
         return self._socket.exchange(plan.request)
+
+    def _open(self, size: int) -> Lease:
+        files: list[int] = []
+        try:
+            number = self._call(v1.LocalRequest(lease_bytes=size), files).lease
+            lease = Lease(self, number, _map_sealed(files, size))
+        except Error as error:
+            if error.code == StatusCode.RESOURCE_EXHAUSTED:
+                raise QuotaError(error.code, error.message) from None
+            raise
+        finally:
+            for file in files:
+                os.close(file)
+        self._leases.append(lease)
+        return lease
 
     def _call(self, request: v1.LocalRequest, files: list[int] | None = None) -> v1.LocalResponse:
         data = self._socket.exchange(request.SerializeToString(), files)
@@ -214,13 +228,13 @@ class Connection:
         regions, copies, offset, output = [], [], 0, None
         for array, region in zip(frame.attachments, found):
             if region is None:
-                staging = self._reserve(needed)
+                staging = self._reserve(needed, essential=not room)
                 region = (staging.id, offset, array.size)
                 copies.append((staging.memory[offset : offset + array.size], array))
                 offset += array.size + -array.size % _ALIGNMENT
             regions.append(region)
         if room:
-            staging = self._reserve(needed)
+            staging = self._reserve(needed, essential=False)
             output = (staging.id, offset, staging.size - offset)
         request = _wire.field(v1.LocalRequest.FRAME_FIELD_NUMBER, [frame.shared(regions, output)])
         return _Plan(copies, b"".join(request), room)
@@ -231,14 +245,20 @@ class Connection:
                 return lease.id, array.ctypes.data - lease.memory.ctypes.data, array.size
         return None
 
-    def _reserve(self, size: int) -> Lease:
-        if self._staging is not None and self._staging.size < size:
+    def _reserve(self, size: int, *, essential: bool) -> Lease:
+        """Only for an essential one is the staging lease given up before the next is granted."""
+        if self._staging and self._staging.size >= size:
+            return self._staging
+        # With room to spare, as a sensor's scans vary in size.
+        size = max(size + size // 4, _LEAST_STAGING)
+        lease = self.lease(size) if essential else self._open(size)
+        self._set_staging(lease)
+        return lease
+
+    def _set_staging(self, lease: Lease | None) -> None:
+        if self._staging:
             self._staging.close()
-            self._staging = None
-        if self._staging is None:
-            # With room to spare, as a sensor's scans vary in size.
-            self._staging = self.lease(max(size + size // 4, _LEAST_STAGING))
-        return self._staging
+        self._staging = lease
 
 
 def _parse(reply: bytes) -> _Answer:
