@@ -12,7 +12,9 @@ namespace pointserve {
 class TemporaryFolder {
  public:
   TemporaryFolder() {
-    std::string name = std::filesystem::temp_directory_path() / "pointserve-XXXXXX";
+    std::error_code error;
+    std::string name = std::filesystem::temp_directory_path(error) / "pointserve-XXXXXX";
+    if (error) throw std::system_error(error, "TMPDIR, or else /tmp, must be a folder");
     if (mkdtemp(name.data()) == nullptr) {
       throw std::system_error(errno, std::generic_category(), "cannot create " + name);
     }

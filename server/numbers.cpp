@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <cmath>
 #include <map>
 
@@ -14,9 +13,7 @@ namespace {
 
 // The number that all of the text is, or else NaN, which no range holds.
 double number_in(std::string_view text) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? number : NAN;
+  return io::parse_double(text).value_or(NAN);
 }
 
 // NaN if there is no such unit.

@@ -13,7 +13,7 @@ struct Status {
   }
 
   Report run(const GlobalOptions& options) const {
-    return to_report(Session(options).client().status());
+    return to_report(Session(options, AllModels()).client().status());
   }
 };
 
@@ -71,7 +71,7 @@ struct LoadModel {
   }
 
   Report run(const GlobalOptions& options) const {
-    return to_report(Session(options).client().load_model(name));
+    return to_report(Session(options, AllModels()).client().load_model(name));
   }
 };
 
@@ -85,7 +85,7 @@ struct UnloadModel {
   }
 
   Report run(const GlobalOptions& options) const {
-    Session(options).client().unload_model(name);
+    Session(options, AllModels()).client().unload_model(name);
     return {{"unloaded", name}};
   }
 };
@@ -97,7 +97,7 @@ struct ListMaps {
   }
 
   Report run(const GlobalOptions& options) const {
-    return {{"maps", Status().run(options)["maps"]}};
+    return {{"maps", to_report(Session(options).client().status())["maps"]}};
   }
 };
 

@@ -27,16 +27,21 @@ struct GlobalOptions {
   std::vector<std::string> columns;
 };
 
+struct AllModels {};
+
 // The server that the options name, or a private one for as long as this object lives.
 class Session {
  public:
   // A private server loads the model in `model_folder`, if one is given, and no other.
   explicit Session(const GlobalOptions& options, const std::filesystem::path& model_folder = {});
+  // A private server loads every model of --models.
+  Session(const GlobalOptions& options, AllModels /*tag*/);
 
   const client::Client& client() const { return client_; }
 
  private:
-  std::string start_server(const GlobalOptions& options, const std::filesystem::path& model_folder);
+  std::filesystem::path directory_of_only(const std::filesystem::path& model_folder);
+  client::Client connect(const GlobalOptions& options, const std::filesystem::path& models);
 
   std::optional<TemporaryFolder> models_;
   std::optional<client::LocalServer> server_;

@@ -56,6 +56,9 @@ TEST_P(CliOnDevice, APrivateServerFindsAModelByPathOrNameAndAnswersAlike) {
   EXPECT_TRUE(features({"--local", device, "infer", folder_ / "models/second/"}) == expected);
   EXPECT_TRUE(features({"infer", "--local", device, "--models", folder_ / "models", "second"}) ==
               expected);
+  const auto listed =
+      run_json({"--local", device, "--models", folder_ / "models", "model", "list"});
+  EXPECT_EQ(listed["models"].at(0)["name"], "second");
 }
 
 TEST(Cli, SaysWhatToDoWhenNoServerAnswers) {

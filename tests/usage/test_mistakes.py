@@ -69,3 +69,8 @@ def test_a_whole_number_is_decimal_however_it_is_spelt(pointserve, folder):
     for number in ("10", "010", "1e1"):
         pointserve(f"search a.pcd b.pcd --neighbors {number} -o out.csv")
         assert (folder / "out.csv").read_text().count("\n0,") == 10
+
+
+def test_a_missing_temporary_folder_is_named(pointserve, folder, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(folder / "absent"))
+    assert "TMPDIR" in pointserve("--local status", 1)
