@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pointserve import Cloud, steps
+from pointserve import Cloud, DepthImage, Frame, steps
 
 
 def point_cloud2(data, fields, **members):
@@ -82,3 +82,33 @@ def test_steps_take_arrays_and_short_names():
         steps.plane(0.1, keep="both")
     with pytest.raises(ValueError, match="matrix: expected a 4 x 4"):
         steps.transform(np.eye(3))
+
+
+def test_a_blank_message_is_an_empty_cloud():
+    cloud = Cloud.from_ros(point_cloud2(b"", [], point_step=0, width=0, height=0))
+    assert cloud.xyz.shape == (0, 3)
+
+
+def test_a_field_that_occurs_twice_is_named():
+    with pytest.raises(ValueError, match="two fields named y"):
+        Cloud.from_ros(point_cloud2(b"", [*XYZ, ("y", 4, 7)], point_step=12, width=0, height=1))
+
+
+def test_fields_that_differ_in_case_keep_their_own_values():
+    cloud = Cloud([[1, 2, 3, 4, 5, 6]], ["x", "y", "z", "Range", "range", "X"], origin=[10, 0, 0])
+    assert np.asarray(cloud).tolist() == [[11, 2, 3, 4, 5, 6]]
+    assert cloud["RANGE"] == 4
+
+
+def test_selecting_points_is_left_to_the_array(room):
+    with pytest.raises(TypeError, match=r"cloud\.points"):
+        Cloud(room)[room[:, 0] > 0]
+
+
+def test_masked_values_are_never_sent(room):
+    plain, structured = np.ma.array(room), np.ma.array(Cloud(room).points)
+    assert len(Cloud(plain)) == len(Cloud(structured)) == len(room)
+    plain[5] = structured[5] = np.ma.masked
+    for value in (plain, structured, DepthImage(plain, 1, 1, 0, 0)):
+        with pytest.raises(ValueError, match="filled"):
+            Frame(inputs={"scan": value})

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from . import _wire, v1
 from ._schema import enum_numbers, is_repeated, layout, scalar_type
-from .cloud import NANOSECONDS, Cloud, as_points
+from .cloud import NANOSECONDS, Cloud, as_array, as_points
 from .images import DepthImage, Image
 from .resident import ResidentCloud
 from .shared_memory import Lease, Region
@@ -149,7 +149,7 @@ class Request:
         message.height, message.width = (1, *points.shape)[-2:]
 
     def _depth(self, message: v1.PointCloud, image: DepthImage) -> None:
-        pixels = np.asarray(image.pixels)
+        pixels = as_array(image.pixels)
         if pixels.ndim != 2:
             raise ValueError(f"a depth image is height x width, not {pixels.shape}")
         if pixels.dtype.kind == "f":
@@ -161,7 +161,7 @@ class Request:
 
     def _image(self, message: v1.Image, value: Any) -> None:
         is_colour = isinstance(value, Image)
-        pixels = np.asarray(value.pixels if is_colour else value)
+        pixels = as_array(value.pixels if is_colour else value)
         channels = (3,) if is_colour else ()
         if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] != channels:
             raise ValueError(
@@ -173,7 +173,7 @@ class Request:
         self._attach(message.buffer, pixels)
 
     def _tensor(self, message: v1.Tensor, value: Any) -> None:
-        array = np.asarray(value)
+        array = as_array(value)
         message.type = scalar_type(self._attach(message.buffer, array))
         message.shape.extend(array.shape)
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.ma import MaskedArray, getmaskarray
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import v1
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 AXES = ("x", "y", "z")
 NANOSECONDS = 10**9
 _USUAL_COLUMNS = (*AXES, "intensity")
+_USUAL_POINT = np.dtype([(name, "<f4") for name in _USUAL_COLUMNS])
 
 
 class PointCloud2(Protocol):
@@ -58,7 +60,7 @@ class Cloud:
         time: v1.PointTime | Mapping[str, Any] | None = None,
     ) -> None:
         #: A structured array of N points, or of height x width.
-        self.points = as_points(np.asarray(points), fields)
+        self.points = as_points(points, fields)
         self.frame_id = frame_id
         self.stamp_ns = stamp_ns
         self.origin = None if origin is None else np.asarray(origin, np.float64).reshape(3)
@@ -68,7 +70,8 @@ class Cloud:
     def from_ros(cls, message: PointCloud2) -> Cloud:
         """A view of the message's bytes."""
         fields = [(f.name, f.offset, f.datatype, f.count) for f in message.fields]
-        dtype = record_type(tuple(fields), message.point_step)
+        is_blank = not fields and not message.width  # as PointCloud2() makes it
+        dtype = _USUAL_POINT if is_blank else record_type(tuple(fields), message.point_step)
         if getattr(message, "is_bigendian", False):
             dtype = dtype.newbyteorder(">")
         data = bytes(message.data) if isinstance(message.data, list) else message.data
@@ -98,13 +101,23 @@ class Cloud:
 
     def __getitem__(self, field: str) -> NDArray[Any]:
         """One value for each point. With an origin, x, y and z have it added, in float64."""
-        names = {name.lower(): name for name in self.fields}
-        if field.lower() not in names:
-            raise KeyError(f"the cloud has no field {field}, only {', '.join(self.fields)}")
-        values = self.points.reshape(-1)[names[field.lower()]]
-        if self.origin is None or field.lower() not in AXES:
+        if not isinstance(field, str):
+            raise TypeError("a cloud takes a field's name; to select points, index cloud.points")
+        name = self._find(field)
+        values = self.points.reshape(-1)[name]
+        axis = name.lower()
+        if self.origin is None or axis not in AXES or name != self._find(axis):
             return values
-        return values.astype(np.float64) + float(self.origin[AXES.index(field.lower())])
+        return values.astype(np.float64) + float(self.origin[AXES.index(axis)])
+
+    def _find(self, field: str) -> str:
+        """The field of exactly this name, or else the first in another letter case."""
+        if field in self.fields:
+            return field
+        for name in self.fields:
+            if name.lower() == field.lower():
+                return name
+        raise KeyError(f"the cloud has no field {field}, only {', '.join(self.fields)}")
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -125,6 +138,8 @@ def record_type(fields: tuple[tuple[str, int, int, int], ...], point_step: int) 
     for name, offset, scalar, count in fields:
         if name in ("", "_"):
             continue
+        if name in names:
+            raise ValueError(f"the cloud has two fields named {name}")
         if scalar not in DTYPES:
             raise ValueError(f"field {name} has the unknown datatype {scalar}")
         names.append(name)
@@ -153,9 +168,16 @@ def grid(
     return np.ndarray((height, width), dtype, data, strides=(row_step, dtype.itemsize))
 
 
-def as_points(array: NDArray[Any], fields: Sequence[str] | None = None) -> NDArray[Any]:
+def as_array(value: ArrayLike) -> NDArray[Any]:
+    """Unlike np.asarray, it never uncovers the values behind a mask."""
+    if isinstance(value, MaskedArray) and b"\1" in getmaskarray(value).tobytes():
+        raise ValueError("a mask cannot be sent; use array.filled(np.nan), or leave those rows out")
+    return np.asarray(value)
+
+
+def as_points(value: ArrayLike, fields: Sequence[str] | None = None) -> NDArray[Any]:
     """The array as a structured one, with `fields` or the usual names for a plain one's columns."""
-    points = array
+    points = array = as_array(value)
     if not array.dtype.names:
         columns = array.shape[-1] if array.ndim > 1 else 0
         names = _USUAL_COLUMNS[: max(columns, 3)] if fields is None else tuple(fields)
