@@ -212,6 +212,17 @@ def test_las_keeps_extra_dimensions_and_refuses_a_cut_file(tmp_path, rng, ending
             read_las(path)
 
 
+@pytest.mark.parametrize("name", ["survey.las", "survey.laz"])
+def test_las_points_that_the_header_does_not_count_are_not_lost(tmp_path, rng, name):
+    las, path = laspy.create(point_format=3, file_version="1.2"), tmp_path / name
+    las.x, las.y, las.z = rng.random((3, 10))
+    las.write(path)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:107] + bytes(4) + whole[111:])
+    with pytest.raises(ValueError, match="counts no points, yet some follow"):
+        read_las(path)
+
+
 def test_a_pcd_gets_the_origin_in_float64(cli, tmp_path):
     write_pcd(tmp_path / "a.pcd", Cloud(np.float32([[0.125, 0, 0]]), origin=[5e6, 0, 0]))
     assert json.loads(cli("--json", "info", tmp_path / "a.pcd"))["min"] == [5000000.125, 0, 0]

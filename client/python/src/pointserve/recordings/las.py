@@ -19,11 +19,17 @@ def read_las(path: str | os.PathLike[str]) -> Cloud:
     """With float64 x, y and z, and every other dimension under laspy's name for it."""
     try:
         with laspy.open(os.fspath(path)) as file:
-            promised = file.header.point_count
+            header, promised = file.header, file.header.point_count
             chunks = [_records(chunk) for chunk in file.chunk_iterator(_CHUNK_POINTS)]
-            none = _records(laspy.ScaleAwarePointRecord.zeros(0, header=file.header))
+            none = _records(laspy.ScaleAwarePointRecord.zeros(0, header=header))
     except (laspy.LaspyException, lazrs.LazrsError, ValueError) as error:
         raise ValueError(f"cannot read {path}: {error}") from error
+    end = header.start_of_first_evlr if header.number_of_evlrs else os.path.getsize(path)
+    if promised == 0 and end - header.offset_to_point_data >= header.point_format.size:
+        raise ValueError(
+            f"the header of {path} counts no points, yet some follow; "
+            "the program that wrote it did not finish"
+        )
     points = np.concatenate([none, *chunks])
     if len(points) != promised:
         raise ValueError(f"{path} is cut short: it holds {len(points)} of its {promised} points")
