@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,6 +16,7 @@ from grpc import StatusCode
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pointserve import Client, Error, Frame, LocalServer, operations, steps
+from pointserve._backlog import MOST_UNANSWERED
 
 
 def above(points, z=0, delivery="inline"):
@@ -78,12 +80,13 @@ def test_a_stream_answers_in_order_and_survives_a_bad_frame(local, room):
     assert [set(each[0].cloud["intensity"]) for each in answers] == [{0}, {1}, {3}, {4}, {5}]
 
 
-def test_a_stream_raises_its_sources_exception_after_the_answers(local, room):
+@pytest.mark.parametrize("newest_only", [False, True])
+def test_a_stream_raises_its_sources_exception_after_the_answers(local, room, newest_only):
     def frames():
         yield above(room)
         raise KeyError("the driver failed")
 
-    answers = local.stream(frames())
+    answers = local.stream(frames(), newest_only=newest_only)
     assert len(next(answers)[0].cloud) == (room[:, 2] >= 0).sum()
     with pytest.raises(KeyError, match="the driver failed"):
         next(answers)
@@ -95,6 +98,52 @@ def test_an_endless_stream_reads_only_a_window_ahead(local, room):
     assert len(list(itertools.islice(answers, 5))) == 5
     answers.close()
     assert next(taken) <= 5 + 3
+
+
+@pytest.mark.parametrize(
+    ("options", "kept", "reason"),
+    [
+        ({"newest_only": True}, [0, 9], "superseded"),
+        ({"max_age": 1000}, [0, 9], "superseded"),
+        ({"max_age": 1e-9}, [], "too_old"),
+    ],
+)
+def test_a_source_that_outruns_the_answers_is_not_held_up(local, room, options, kept, reason):
+    answered, all_read = threading.Event(), threading.Event()
+
+    def frames():
+        for index in range(10):
+            room[:, 3] = index
+            yield above(room)
+            assert answered.wait(60)
+        room[:, 3] = -1
+        all_read.set()
+
+    stream = local.stream(frames(), window=1, **options)
+    answers = [next(stream)]
+    answered.set()
+    assert all_read.wait(60)
+    answers += stream
+    assert [each.sequence for each in answers] == list(range(10))
+    ran = {each.sequence: each[0].cloud["intensity"][0] for each in answers if not each.skipped}
+    assert all(sequence == value for sequence, value in ran.items())
+    # One more may have been on its way when the later ones came.
+    assert set(kept) <= set(ran) and len(ran) <= 3
+    assert {each.skipped for each in answers} - {None} == {reason}
+
+
+def test_skipping_reads_an_endless_source_only_so_far_ahead(local, room):
+    taken, frame = itertools.count(), above(room[:10])
+    answers = local.stream((frame for _ in taken), newest_only=True)
+    sequences = [each.sequence for each in itertools.islice(answers, 5000)]
+    answers.close()
+    assert sequences == list(range(5000))
+    assert next(taken) <= 5000 + 2 * MOST_UNANSWERED + 10
+
+
+def test_a_stream_takes_only_frames(local, room):
+    with pytest.raises(TypeError, match="takes Frames"):
+        next(local.stream([room]))
 
 
 def test_a_skipped_frame_says_why(local, room):

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import os
 import sys
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from typing import Any
 
 from grpc import StatusCode
 
 from . import _wire, v1
+from ._backlog import Backlog
 from ._calls import Calls
 from ._channel import Channel, is_worth_repeating
 from ._closing import Closing
@@ -100,23 +103,23 @@ class Client(Calls, Closing):
 
         Args:
             frames: Read on another thread. Each is copied before the next is asked for.
-            window: How many frames may be unanswered.
-            newest_only: Skip a frame that still waits in the server when a later one arrives.
-            max_age: Skip a frame that waits there for more seconds than this.
+            window: How many frames may be sent and unanswered.
+            newest_only: Skip a frame that has not started when a later one is there.
+            max_age: Skip a frame that cannot start within this many seconds.
         """
         if window < 1:
             raise ValueError("window must be at least 1")
-
-        def requests() -> Iterator[bytes]:
-            for sequence, frame in enumerate(frames):
-                values = {"sequence": sequence, "newest_only": newest_only, "max_age": max_age}
-                body = _wire.field(v1.StreamRequest.FRAME_FIELD_NUMBER, frame.inline)
-                yield b"".join(Request(v1.StreamRequest(), values).inline + body)
-
-        with closing(self._channel.stream(requests(), window)) as responses:
+        if max_age is not None and not 0 < max_age < math.inf:
+            raise ValueError("max_age must be above zero; leave it out for no limit")
+        requests = itertools.starmap(_stream_request, enumerate(frames))
+        backlog = Backlog(requests, window, newest_only, max_age)
+        responses = self._channel.stream(backlog if newest_only or max_age else requests, window)
+        with closing(backlog), closing(responses):
             for data in responses:
                 response, attachments = _wire.parse(v1.StreamResponse, data)
-                yield StreamResults(response, Storage(attachments, (), self.release))
+                storage = Storage(attachments, (), self.release)
+                for answer in (*backlog.dropped_before(response.sequence), response):
+                    yield StreamResults(answer, storage)
 
     def upload(self, cloud: CloudLike) -> ResidentCloud:
         """Keeps a cloud on the device, for many later calls."""
@@ -187,3 +190,12 @@ class Client(Calls, Closing):
                         raise
                     self._may_share = False
             return self._connection
+
+
+def _stream_request(sequence: int, frame: Frame) -> bytes:
+    if not isinstance(frame, Frame):
+        raise TypeError(
+            f"a stream takes Frames, as Frame(operations.filter(...)), not {type(frame)}"
+        )
+    body = _wire.field(v1.StreamRequest.FRAME_FIELD_NUMBER, frame.inline)
+    return b"".join([v1.StreamRequest(sequence=sequence).SerializeToString(), *body])
