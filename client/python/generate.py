@@ -129,7 +129,10 @@ class Api:
             return "Any"
         if field.label == Field.LABEL_REPEATED:
             return f"list[{one}]"
-        return f"{one} | None" if field.HasField("oneof_index") else one
+        if field.proto3_optional:
+            return f"{one} | None"
+        # A caller knows which alternative it asked for, and need not rule out None.
+        return f"{one} | Any" if field.HasField("oneof_index") else one
 
     def describe(self, message: DescriptorProto, heading: str) -> str:
         lines = [

@@ -232,3 +232,14 @@ def test_slow_requests_name_the_call_that_was_made(cli, room):
         listed = {each.request_id: each for each in client.list_slow_requests().requests}
     assert listed[reply.execution.request_id].operation == "filter"
     assert listed[reply.execution.request_id].arrived.seconds > 0
+
+
+def test_a_tracker_takes_a_single_step(client, room):
+    with client.odometry() as tracker:
+        assert tracker.update(room, ABOVE).state == "started"
+
+
+@pytest.mark.parametrize("shared_memory", [False, True])
+def test_an_infinite_timeout(server, room, shared_memory):
+    with Client(server.address, timeout=np.inf, shared_memory=shared_memory) as client:
+        assert len(client.filter(room, ABOVE).cloud) == (room[:, 2] >= 0).sum()

@@ -30,6 +30,8 @@ from .resident import ResidentCloud
 from .shared_memory import Connection, Lease, QuotaError
 from .tracker import Tracker
 
+# Three years. gRPC and the kernel overflow on an infinite one.
+_LONGEST_TIMEOUT = 1e8
 # For each plain call that is also an operation of a frame, the name that it has there.
 _OPERATION_KINDS = {
     method.name: field.name
@@ -65,6 +67,7 @@ class Client(Calls, Closing):
         shared_memory: bool | None = None,
         server_user: int | None = None,
     ) -> None:
+        timeout = min(timeout, _LONGEST_TIMEOUT)
         self.address = address or os.environ.get("POINTSERVE_SERVER") or "127.0.0.1:50151"
         self._channel = Channel(
             self.address, timeout, access or Access.from_environment(), retry_for

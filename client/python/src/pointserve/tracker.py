@@ -36,7 +36,7 @@ class Tracker(Closing):
     def update(
         self,
         cloud: CloudLike,
-        steps: Sequence[v1.Step] = (),
+        steps: v1.Step | Sequence[v1.Step] = (),
         *,
         prior: ArrayLike | None = None,
         deskewed: DeliveryLike | None = None,
@@ -51,7 +51,7 @@ class Tracker(Closing):
             deskewed: For odometry, where to put the deskewed scan.
             local_map: For odometry, where to put the local map.
         """
-        chain = [operations.filter(cloud, list(steps), name="filtered")] if steps else []
+        chain = [operations.filter(cloud, steps, name="filtered")] if steps else []
         values = {
             "tracker": self._name,
             self._input_field: "filtered" if steps else cloud,
