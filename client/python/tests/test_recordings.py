@@ -1,11 +1,15 @@
 """python -m pointserve, on bags that rosbags wrote and files that laspy wrote."""
 
 import json
+import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from types import SimpleNamespace
 
 import laspy
+import mcap.writer
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -45,6 +49,23 @@ def record(path, topics):
                 )
                 bag.write(connection, START * 10**9 + index * 10**8 + 5, serialise(message, TYPE))
     return path
+
+
+def execute(database, statement):
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript(statement)
+
+
+def rewrite_as_mcap(bag, path, other_schema=("ros2msg", b""), **options):
+    """With MCAP's own writer, and a second topic."""
+    with rosbag2.Reader(bag) as reader, path.open("wb") as file:
+        writer = mcap.writer.Writer(file, **options)
+        writer.start("ros2")
+        points = writer.register_channel("/points", "cdr", writer.register_schema(TYPE, "", b""))
+        writer.register_channel("/other", "cdr", writer.register_schema("a/srv/B", *other_schema))
+        for _, time_ns, data in reader.messages():
+            writer.add_message(points, time_ns, data, time_ns)
+        writer.finish()
 
 
 @pytest.fixture
@@ -134,6 +155,7 @@ def test_odometry(run, served, tmp_path, scans):
         ("convert in.bag new.pcd --topic /a", 1, "one scan, not 3"),
         ("convert in.bag new.ply --topic /a", 1, "cannot write .ply"),
         ("info old.mcap", 1, "cannot read old.mcap"),
+        ("info old.mcap", 1, "mcap recover"),
         ("info nonesuch.bag", 1, "nonesuch.bag"),
     ],
 )
@@ -150,6 +172,54 @@ def test_a_failure_is_one_line_and_changes_no_file(
 def test_no_file_of_a_ros2_bag_is_replaced(run, tmp_path, scans):
     (storage,) = record(tmp_path / "in", {"/points": scans}).glob("*.db3")
     assert "would replace the input" in run(f"convert in in/{storage.name}", 1)
+
+
+@pytest.mark.parametrize("name", ["in.bag", "run#1", "what?", "100%25"])
+def test_a_ros2_folder_may_have_any_name(run, tmp_path, scans, name):
+    folder = record(tmp_path / "in", {"/points": scans}).rename(tmp_path / name)
+    assert "3 scans" in run(f"convert {name} out")
+    (folder / "in.db3").rename(folder / f"{name}.db3")
+    assert "3 scans" in run(f"info {name}/{name}.db3")
+
+
+def test_a_split_bag_is_read_whole_though_its_qos_changes(tmp_path, scans):
+    folder = record(tmp_path / "in", {"/points": scans})
+    shutil.copy(folder / "in.db3", folder / "next.db3")
+    metadata = (folder / "metadata.yaml").read_text()
+    (folder / "metadata.yaml").write_text(metadata.replace("- in.db3", "- in.db3\n  - next.db3"))
+    never = {"sec": 0, "nsec": 0}
+    qos = dict.fromkeys(["history", "depth", "reliability", "durability", "liveliness"], 1)
+    qos |= dict.fromkeys(["deadline", "lifespan", "liveliness_lease_duration"], never)
+    profiles = json.dumps([{**qos, "avoid_ros_namespace_conventions": False}])
+    execute(folder / "next.db3", f"UPDATE topics SET offered_qos_profiles = '{profiles}'")
+    with Bag(folder) as bag:
+        assert len(list(bag.scans())) == 6
+
+
+def test_a_ros2_bag_that_would_lose_scans_is_refused(run, tmp_path, scans):
+    folder = record(tmp_path / "in", {"/points": scans})
+    with closing(sqlite3.connect(folder / "in.db3")) as recorder:
+        recorder.executescript("PRAGMA journal_mode = WAL; DELETE FROM messages WHERE id = 3")
+        assert "wal_checkpoint" in run("convert in out", 1)
+        assert "wal_checkpoint" in run("convert in/in.db3 out", 1)
+    assert "ends after 2 of its 3 scans" in run("convert in out", 1)
+    (folder / "metadata.yaml").unlink()
+    assert "ros2 bag reindex" in run("convert in out", 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        ({"other_schema": ("ros2msg", b"int32 a\n---\nint32 b")}, 0, "3 scans"),
+        ({"index_types": mcap.writer.IndexType.NONE}, 0, "3 scans"),
+        ({"other_schema": ("jsonschema", b"{}")}, 1, "type is defined as 'jsonschema'"),
+        ({"index_types": mcap.writer.IndexType.CHUNK}, 1, "no message indexes"),
+        ({"index_types": mcap.writer.IndexType.CHUNK, "use_statistics": False}, 1, "mcap recover"),
+    ],
+)
+def test_an_mcap_is_read_whole_or_refused(run, tmp_path, scans, options, status, message):
+    rewrite_as_mcap(record(tmp_path / "in", {"/points": scans}), tmp_path / "in.mcap", **options)
+    assert message in run("convert in.mcap out", status)
 
 
 def test_a_matrix_is_read_as_numpy_prints_it(run, served, tmp_path, scans):

@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from rosbags import rosbag1, rosbag2
-from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
 
 from .._closing import Closing
 from .._schema import layout
 from ..cloud import NANOSECONDS, Cloud
 from ._output import whole_or_nothing
+from ._readers import damaged, open_ros1, open_ros2, reading
 from ._records import packed
 
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
@@ -31,24 +32,30 @@ class Scan(NamedTuple):
     cloud: Cloud
 
 
+def _typestore(is_ros1: bool) -> Typestore:
+    return get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
+
+
 class Bag(Closing):
     """A ROS 1 .bag, a ROS 2 bag's folder, or an .mcap or .db3 file."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path)
         self._path.stat()
-        with self._reading():
-            # Bags from before ROS 2 Iron do not define their types.
-            self._reader = AnyReader([self._path], default_typestore=get_typestore(Stores.LATEST))
-            self._reader.open()
-        self._connections = [c for c in self._reader.connections if c.msgtype == POINT_CLOUD]
+        self._is_ros1 = self._path.suffix == ".bag" and not self._path.is_dir()
+        open_reader = open_ros1 if self._is_ros1 else open_ros2
+        with ExitStack() as stack:
+            self._reader, connections = open_reader(self._path, stack)
+            self._stack = stack.pop_all()
+        self._connections = [each for each in connections if each.msgtype == POINT_CLOUD]
         #: The number of messages in each PointCloud2 topic.
         self.topics: Counter[str] = Counter()
-        for connection in self._connections:
-            self.topics[connection.topic] += connection.msgcount
+        for connection in self._reader.connections:
+            if connection.msgtype == POINT_CLOUD:
+                self.topics[connection.topic] += connection.msgcount
 
     def close(self) -> None:
-        self._reader.close()
+        self._stack.close()
 
     def choose(self, topic: str | None) -> str:
         """The topic if it is there; with none given, the only one."""
@@ -64,18 +71,18 @@ class Bag(Closing):
         """In the order recorded, one in memory at a time."""
         topic = self.choose(topic)
         connections = [each for each in self._connections if each.topic == topic]
-        with self._reading():
+        # Not the bag's own definitions, where another topic's may be missing or unreadable.
+        store = _typestore(self._is_ros1)
+        deserialise = store.deserialize_ros1 if self._is_ros1 else store.deserialize_cdr
+        count = 0
+        with reading(self._path):
             for _, time_ns, data in self._reader.messages(connections):
-                message: Any = self._reader.deserialize(data, POINT_CLOUD)
+                message: Any = deserialise(data, POINT_CLOUD)
                 yield Scan(time_ns, Cloud.from_ros(message))
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        # A damaged file raises whatever its storage or compression library does.
-        try:
-            yield
-        except Exception as error:
-            raise ValueError(f"cannot read {self._path}: {error}") from error
+                count += 1
+        if count < self.topics[topic]:
+            cause = f"{topic} ends after {count} of its {self.topics[topic]} scans"
+            raise damaged(self._path, cause)
 
 
 class BagWriter:
@@ -90,7 +97,7 @@ class BagWriter:
             raise ValueError(f"the name of a bag ends in one of {', '.join(BAG_ENDINGS)}")
         self._topic = topic
         self._is_ros1 = self._path.suffix == ".bag"
-        self._store = get_typestore(Stores.ROS1_NOETIC if self._is_ros1 else Stores.ROS2_HUMBLE)
+        self._store = _typestore(self._is_ros1)
         self._count = 0
 
     def __enter__(self) -> "BagWriter":  # noqa: PYI034
