@@ -1,10 +1,13 @@
 """python -m pointserve, on bags that rosbags wrote and files that laspy wrote."""
 
 import json
+import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -19,7 +22,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from pointserve import Cloud
 from pointserve._cli.commands import main
-from pointserve.recordings import Bag, Scan, bags, paced, read_las, write_pcd
+from pointserve.recordings import Bag, BagWriter, Scan, bags, paced, read_las, write_pcd
 
 TYPE = "sensor_msgs/msg/PointCloud2"
 START = 1_700_000_000
@@ -154,6 +157,11 @@ def test_odometry(run, served, tmp_path, scans):
         ("convert in.bag . --topic /a", 1, "not empty"),
         ("convert in.bag new.pcd --topic /a", 1, "one scan, not 3"),
         ("convert in.bag new.ply --topic /a", 1, "cannot write .ply"),
+        ("convert in.bag old --topic /a", 1, "old is a file"),
+        ("infer nonesuch in.bag --topic /a -o old", 1, "old is a file"),
+        ("odometry in.bag --topic /a -o .", 1, "must be a file"),
+        ("odometry in.bag --topic /a -o old.mcap", 1, "output is text"),
+        ("odometry in.bag --topic /a -o old --max-gap 0.05", 1, f"to {START}.200000000; stamps"),
         ("info old.mcap", 1, "cannot read old.mcap"),
         ("info old.mcap", 1, "mcap recover"),
         ("info nonesuch.bag", 1, "nonesuch.bag"),
@@ -164,9 +172,45 @@ def test_a_failure_is_one_line_and_changes_no_file(
 ):
     record(tmp_path / "in.bag", {"/a": scans, "/b": scans})
     (tmp_path / "old.mcap").write_text("old")
+    (tmp_path / "old").write_text("old")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert message in run(line, status)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_an_empty_scan_passes_and_a_bad_one_is_named(run, served, tmp_path, room):
+    good, bad = Cloud(room, ["x", "y", "z", "ring"]), Cloud(room)
+    with BagWriter(tmp_path / "in.bag", "/points") as bag:
+        for index, cloud in enumerate([good, Cloud(room[:0]), good, bad]):
+            bag.write(Scan(index, cloud))
+    assert "scan 3: " in run("filter in.bag -o out pass-through --field ring --min 0", 1)
+
+
+def test_the_working_directory_is_filled_and_not_replaced(run, tmp_path, scans):
+    record(tmp_path / "in.bag", {"/points": scans[:1]})
+    os.mkdir("empty")
+    os.chdir("empty")
+    run("convert ../in.bag .")
+    assert sorted(os.listdir()) == ["000000.pcd", "times.txt"]
+
+
+def test_a_database_is_written_in_a_folder_of_any_name(run, tmp_path, scans):
+    record(tmp_path / "in.bag", {"/points": scans})
+    run("convert in.bag a#b?%41/out.db3")
+    assert {path.name for path in tmp_path.rglob("*")} == {"in.bag", "a#b?%41", "out.db3"}
+    assert "3 scans" in run("info a#b?%41/out.db3")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_draft(served, tmp_path, scans, number):
+    record(tmp_path / "in.bag", {"/points": scans})
+    words = ["filter", "in.bag", "-o", "out", "--rate", "0.001"]
+    command = ["env", "--default-signal", sys.executable, "-m", "pointserve", *words]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        while process.poll() is None and not any(tmp_path.glob(".*/out/000000.pcd")):
+            time.sleep(0.01)
+        process.send_signal(number)
+    assert (process.returncode, os.listdir(tmp_path)) == (130, ["in.bag"])
 
 
 def test_no_file_of_a_ros2_bag_is_replaced(run, tmp_path, scans):
@@ -249,10 +293,10 @@ def test_pacing_follows_the_recording_and_catches_up(monkeypatch):
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
     monkeypatch.setattr(bags, "time", clock)
     times = []
-    for scan in paced([Scan(second * 10**9, None) for second in (0, 1, 2, 6)], rate=2):
+    for scan in paced([Scan(second * 10**9, None) for second in (0, 1, 2, 6, START)], rate=2):
         times.append(clock.now)
         clock.now += 1.5 * (scan.time_ns == 10**9)
-    assert times == [100, 100.5, 102, 103]
+    assert times == [100, 100.5, 102, 103, 105.5]
 
 
 def test_laz(run, cli, data, tmp_path):

@@ -8,5 +8,8 @@ try:
 except ModuleNotFoundError as error:
     sys.exit(f"pointserve: {error}; install the package with its extra, as pointserve[recordings]")
 
-signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
+# These end it as Ctrl-C does, so that drafts are removed, unless they are ignored, as by nohup.
+for number in (signal.SIGTERM, signal.SIGHUP):
+    if signal.getsignal(number) != signal.SIG_IGN:
+        signal.signal(number, signal.default_int_handler)
 sys.exit(main(sys.argv[1:]))

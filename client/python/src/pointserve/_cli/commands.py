@@ -17,9 +17,18 @@ from ..errors import Error
 from ..frame import Frame
 from ..local_server import LocalServer
 from ..recordings import Bag, Scan, paced, read_las
-from ..recordings._output import whole_or_nothing
+from ..recordings._output import whole_file, whole_folder
 from .arguments import parse
-from .files import Source, is_las, numbered, open_source, write_scans
+from .files import (
+    Counted,
+    Source,
+    in_seconds,
+    is_las,
+    numbered,
+    open_source,
+    require_text,
+    write_scans,
+)
 
 
 def info(arguments: Namespace) -> str:
@@ -37,8 +46,9 @@ def info(arguments: Namespace) -> str:
 
 
 def filter_scans(client: Client, source: Source, arguments: Namespace) -> str:
+    # A blank message lacks the fields that the steps may name.
     scans = (
-        Scan(time_ns, client.filter(cloud, arguments.steps).cloud)
+        Scan(time_ns, client.filter(cloud, arguments.steps).cloud if len(cloud) else cloud)
         for time_ns, cloud in source.scans
     )
     return f"{write_scans(arguments.output, source._replace(scans=scans))} points"
@@ -46,7 +56,7 @@ def filter_scans(client: Client, source: Source, arguments: Namespace) -> str:
 
 def infer(client: Client, source: Source, arguments: Namespace) -> str:
     voxels = 0
-    with whole_or_nothing(arguments.output) as draft:
+    with whole_folder(arguments.output) as draft:
         for folder, (_, cloud) in numbered(draft, source.scans):
             steps = arguments.steps
             chain = [operations.filter(cloud, steps, name="filtered")] if steps else []
@@ -73,9 +83,11 @@ def odometry(client: Client, source: Source, arguments: Namespace) -> str:
     start = {
         name: getattr(arguments, name, None) for name in v1.OdometryStart.DESCRIPTOR.fields_by_name
     }
+    require_text(arguments.output)
     states: Counter[str] = Counter()
+    stamp = jump = ""
     with (
-        whole_or_nothing(arguments.output) as draft,
+        whole_file(arguments.output) as draft,
         draft.open("w") as poses,
         client.odometry(**start) as tracker,
     ):
@@ -83,6 +95,14 @@ def odometry(client: Client, source: Source, arguments: Namespace) -> str:
             reply = tracker.update(cloud, arguments.steps)
             print(*reply.t_world_sensor[:3].ravel().tolist(), file=poses)
             states[reply.state] += 1
+            previous, stamp = stamp, in_seconds(cloud.stamp_ns or 0)
+            if reply.state == "discontinuity":
+                jump = f"{previous} to {stamp}"
+        if states["discontinuity"] > (states.total() - states["started"]) / 2:
+            raise ValueError(
+                f"{states['discontinuity']} of {states.total()} scans were not used for their "
+                f"stamps, which step as from {jump}; stamps must rise, by at most --max-gap seconds"
+            )
     return ", ".join(f"{count} {state}" for state, count in states.items()) or "no poses"
 
 
@@ -98,7 +118,9 @@ def run(arguments: Namespace) -> str:
         raise ValueError("the output would replace the input; choose another name")
     with ExitStack() as stack:
         source = stack.enter_context(open_source(arguments.input, arguments.topic))
-        scans = source.scans if arguments.rate is None else paced(source.scans, arguments.rate)
+        counted = Counted(source.scans)
+        stack.enter_context(counted.numbering_errors())
+        scans = counted if arguments.rate is None else paced(counted, arguments.rate)
         progress = tqdm(scans, total=source.size, unit="scan", leave=False, disable=None)
         source = source._replace(scans=stack.enter_context(progress))
         if arguments.command == "convert":
@@ -111,7 +133,7 @@ def run(arguments: Namespace) -> str:
                 access = Access()
             client = stack.enter_context(Client(address, access=access))
             summary = _REPLAYS[arguments.command](client, source, arguments)
-    return f"{arguments.output}: {source.size} scans; {summary}"
+    return f"{arguments.output}: {counted.done} scans; {summary}"
 
 
 def main(words: Sequence[str]) -> int:

@@ -6,15 +6,54 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..cloud import NANOSECONDS
+from ..errors import Error
 from ..recordings import Bag, BagWriter, Scan, read_las, write_pcd
-from ..recordings._output import whole_or_nothing
+from ..recordings._output import whole_folder
 from ..recordings.bags import BAG_ENDINGS
+
+_CLOUD_ENDINGS = (".bin", ".las", ".laz", ".npy", ".pcd", ".ply")
 
 
 class Source(NamedTuple):
     topic: str
     size: int
     scans: Iterable[Scan]
+
+
+class Counted:
+    """Scans that know how far they have been read."""
+
+    def __init__(self, scans: Iterable[Scan]) -> None:
+        self._scans = scans
+        self._under_way = False
+        self.done = 0
+
+    def __iter__(self) -> Iterator[Scan]:
+        self._under_way = True
+        for scan in self._scans:
+            yield scan
+            self.done += 1
+        self._under_way = False
+
+    @contextmanager
+    def numbering_errors(self) -> Iterator[None]:
+        """From 0, as the files of a folder are numbered."""
+        try:
+            yield
+        except (Error, ValueError) as error:
+            if self._under_way:
+                raise ValueError(f"scan {self.done}: {error}") from error
+            raise
+
+
+def in_seconds(stamp_ns: int) -> str:
+    seconds, rest = divmod(stamp_ns, NANOSECONDS)
+    return f"{seconds}.{rest:09}"
+
+
+def require_text(path: Path) -> None:
+    if path.suffix.lower() in (*BAG_ENDINGS, *_CLOUD_ENDINGS):
+        raise ValueError(f"the output is text, not a {path.suffix}; give it a name like poses.txt")
 
 
 def is_las(path: Path) -> bool:
@@ -52,17 +91,15 @@ def _writing(path: Path, source: Source) -> Iterator[Scan]:
         endings = ", ".join((".pcd", *BAG_ENDINGS))
         raise ValueError(f"cannot write {path.suffix}; use {endings}, or no ending for a folder")
     else:
-        with whole_or_nothing(path) as folder:
+        with whole_folder(path) as folder:
             for stem, scan in numbered(folder, source.scans):
                 write_pcd(stem.with_suffix(".pcd"), scan.cloud)
                 yield scan
 
 
 def numbered(folder: Path, scans: Iterable[Scan]) -> Iterator[tuple[Path, Scan]]:
-    """A path in the new `folder` for each scan. Its stamp, in seconds, goes to times.txt."""
-    folder.mkdir()
+    """A path in the empty `folder` for each scan. Its stamp, in seconds, goes to times.txt."""
     with (folder / "times.txt").open("w") as times:
         for index, scan in enumerate(scans):
-            seconds, rest = divmod(scan.cloud.stamp_ns or scan.time_ns, NANOSECONDS)
-            print(f"{seconds}.{rest:09}", file=times)
+            print(in_seconds(scan.cloud.stamp_ns or scan.time_ns), file=times)
             yield folder / f"{index:06}", scan

@@ -7,15 +7,37 @@ from pathlib import Path
 
 
 @contextmanager
-def whole_or_nothing(path: Path) -> Iterator[Path]:
-    """Yields a path of the same name at which to make a file or folder, which then becomes `path`."""
-    if path.is_dir() and any(path.iterdir()):
-        raise FileExistsError(f"{path} is a folder that is not empty; choose another output")
-    if path.exists() and not (path.is_file() or path.is_dir()):
-        raise FileExistsError(f"{path} is a device or a pipe; the output must be a file or folder")
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yields a path of the same name at which to write a file, which then becomes `path`."""
+    if path.exists() and not path.is_file():
+        raise FileExistsError(f"{path} is a folder, a device or a pipe; the output must be a file")
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".pointserve-", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        yield draft
-        draft.replace(path)
+    with _drafts(path.parent) as drafts:
+        yield drafts / path.name
+        (drafts / path.name).replace(path)
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """Yields an empty folder, whose contents then become those of `path`."""
+    if not path.exists():
+        with whole_file(path) as draft:
+            draft.mkdir()
+            yield draft
+        return
+    if not path.is_dir():
+        raise FileExistsError(f"{path} is a file; the output must be a new or empty folder")
+    if any(path.iterdir()):
+        raise FileExistsError(f"{path} is a folder that is not empty; choose another output")
+    # It is filled and not replaced, as it may be a mount point or a working directory.
+    with _drafts(path) as drafts:
+        yield drafts
+        for draft in list(drafts.iterdir()):
+            draft.rename(path / draft.name)
+
+
+@contextmanager
+def _drafts(parent: Path) -> Iterator[Path]:
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".pointserve-", dir=parent) as folder:
+        yield Path(folder)

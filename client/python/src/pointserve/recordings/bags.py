@@ -2,6 +2,7 @@
 
 import math
 import os
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -17,13 +18,14 @@ from rosbags.typesys.store import Typestore
 from .._closing import Closing
 from .._schema import layout
 from ..cloud import NANOSECONDS, Cloud
-from ._output import whole_or_nothing
+from ._output import whole_file
 from ._readers import damaged, open_ros1, open_ros2, reading
 from ._records import packed
 
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
 _ROS2_STORAGE = {".mcap": rosbag2.StoragePlugin.MCAP, ".db3": rosbag2.StoragePlugin.SQLITE3}
 BAG_ENDINGS = (".bag", *_ROS2_STORAGE)
+_LONGEST_GAP = 5
 
 
 class Scan(NamedTuple):
@@ -44,6 +46,7 @@ class Bag(Closing):
         self._path.stat()
         self._is_ros1 = self._path.suffix == ".bag" and not self._path.is_dir()
         open_reader = open_ros1 if self._is_ros1 else open_ros2
+        self._reader: rosbag1.Reader | rosbag2.Reader
         with ExitStack() as stack:
             self._reader, connections = open_reader(self._path, stack)
             self._stack = stack.pop_all()
@@ -120,15 +123,18 @@ class BagWriter:
 
     @contextmanager
     def _open(self) -> Iterator[rosbag1.Writer | rosbag2.Writer]:
-        with whole_or_nothing(self._path) as draft:
+        with whole_file(self._path) as draft:
             if self._is_ros1:
                 with rosbag1.Writer(draft) as writer1:
                     yield writer1
                 return
-            folder, storage = draft.with_name("ros2"), _ROS2_STORAGE[self._path.suffix]
-            with rosbag2.Writer(folder, version=8, storage_plugin=storage) as writer2:
-                yield writer2
-            next(folder.glob(f"*{self._path.suffix}")).rename(draft)
+            # Through a link, as rosbags would misread a #, ? or % in a database's path.
+            with tempfile.TemporaryDirectory() as links:
+                Path(links, "drafts").symlink_to(draft.parent)
+                folder, storage = Path(links, "drafts/ros2"), _ROS2_STORAGE[self._path.suffix]
+                with rosbag2.Writer(folder, version=8, storage_plugin=storage) as writer2:
+                    yield writer2
+                next(folder.glob(f"*{self._path.suffix}")).rename(draft)
 
     def _message(self, scan: Scan) -> object:
         types: dict[str, Any] = self._store.types
@@ -150,12 +156,18 @@ class BagWriter:
 
 
 def paced(scans: Iterable[Scan], rate: float = 1) -> Iterator[Scan]:
-    """The scans, at `rate` times the recorded speed. None is dropped: a late reader catches up."""
+    """The scans, at `rate` times the recorded speed. None is dropped: a late reader catches up.
+
+    A gap of over 5 s, as when the recorder's clock was set, counts as 5 s.
+    """
     if not 0 < rate < math.inf:
         raise ValueError(f"the rate must be above 0, not {rate}")
-    start = None
+    previous = None
     for scan in scans:
-        start = start or (time.monotonic(), scan.time_ns)
-        due = start[0] + (scan.time_ns - start[1]) / NANOSECONDS / rate
+        if previous is None:
+            due = time.monotonic()
+        else:
+            due += min(max(scan.time_ns - previous, 0) / NANOSECONDS, _LONGEST_GAP) / rate
+        previous = scan.time_ns
         time.sleep(max(due - time.monotonic(), 0))
         yield scan

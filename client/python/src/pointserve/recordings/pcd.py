@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from ..cloud import Cloud
-from ._output import whole_or_nothing
+from ._output import whole_file
 from ._records import packed
 
 _KINDS = {"f": "F", "i": "I", "u": "U", "b": "U"}
@@ -26,7 +26,7 @@ def write_pcd(path: str | os.PathLike[str], cloud: Cloud) -> None:
         "POINTS": [points.size],
         "DATA": ["binary"],
     }
-    with whole_or_nothing(Path(path)) as draft, draft.open("wb") as file:
+    with whole_file(Path(path)) as draft, draft.open("wb") as file:
         for key, values in header.items():
             file.write(f"{key} {' '.join(map(str, values))}\n".encode())
         points.tofile(file)
