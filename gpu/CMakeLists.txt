@@ -1,4 +1,5 @@
 add_library(pointserve_engine
+  cloud/field_names.cpp
   cloud/layout.cpp
   cloud/normal_columns.cpp
   cloud/scan_time.cpp

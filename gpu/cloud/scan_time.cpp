@@ -19,6 +19,11 @@ std::optional<PointTime> known_point_time(const Layout& layout) {
   return std::nullopt;
 }
 
+const char* ScanTime::obstacle() const {
+  if (points && points->deskewed) return "it has been deskewed already";
+  return averaged ? "voxel-grid has mixed its points' times; deskew first" : unusable;
+}
+
 TimeReader ScanTime::reader(const Layout& layout) const {
   if (!points) {
     throw InvalidArgument(
@@ -32,7 +37,7 @@ TimeReader ScanTime::reader(const Layout& layout) const {
 }
 
 ScanTime ScanTime::settled(const Executor& done) const {
-  ScanTime later{stamp, points, {}, span_lost || !sources.empty(), unusable};
+  ScanTime later{stamp, points, {}, span_lost || !sources.empty(), unusable, averaged};
   if (restamp) {
     const double shift = restamp(done);
     const double start = seconds_between(0, stamp.value_or(0));

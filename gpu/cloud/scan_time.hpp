@@ -25,6 +25,7 @@ struct PointTime {
   double unit = 1;  // Seconds.
   bool absolute = false;
   double offset = 0;
+  bool deskewed = false;
 };
 
 // That of a driver's layout, if this is one. Other fields are never guessed at.
@@ -61,8 +62,13 @@ struct ScanTime {
 
   // Why the points' times no longer say where the sensor was, or null.
   const char* unusable = nullptr;
+  // Each point and its time are the means of a voxel's.
+  bool averaged = false;
   // Set by deskewing: seconds from `stamp` to the cloud's new one.
   Pending<double> restamp;
+
+  // Why the cloud cannot be deskewed even if it has times, or null.
+  const char* obstacle() const;
 
   // Throws InvalidArgument unless the points have times.
   TimeReader reader(const Layout& layout) const;

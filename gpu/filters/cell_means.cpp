@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gpu/cloud/field_names.hpp"
 #include "gpu/primitives/for_each.hpp"
 
 namespace pointserve::gpu {
@@ -15,12 +16,7 @@ struct Channel {
   Blend blend;
 };
 
-// A float is a measurement unless it is named here,
-constexpr std::string_view kIdentifiers[] = {
-    "channel", "class",    "classification", "cluster", "id",          "index", "instance",
-    "label",   "laser_id", "line",           "ring",    "return_type", "tag",   "sensor_id"};
-
-// and an integer is an identifier unless it is named here: a mean of unknown codes means nothing.
+// An integer is an identifier unless it is named here: a mean of unknown codes means nothing.
 constexpr std::string_view kIntegerMeasurements[] = {
     "alpha",       "ambient",      "amplitude", "azimuth",     "b",     "blue",  "confidence",
     "depth",       "distance",     "elevation", "g",           "green", "i",     "intensity",
@@ -29,18 +25,16 @@ constexpr std::string_view kIntegerMeasurements[] = {
     "timestamp"};
 
 bool is_measurement(const Field& field) {
-  const auto among = [&field](std::span<const std::string_view> names) {
-    return std::ranges::any_of(names, [&field](auto name) { return field.is_named(name); });
-  };
-  if (is_floating(field.type)) return !among(kIdentifiers);
+  if (is_floating(field.type)) return !names_an_identifier(field);
+  const auto is_it = [&field](std::string_view name) { return field.is_named(name); };
   // A float64 sum would round 64-bit integers.
-  return size_of(field.type) <= 4 && among(kIntegerMeasurements);
+  return size_of(field.type) <= 4 && std::ranges::any_of(kIntegerMeasurements, is_it);
 }
 
 std::vector<Channel> averaged_channels(const Layout& layout) {
   std::vector<Channel> channels;
   for (const Field& field : layout.fields()) {
-    if ((field.is_named("rgb") || field.is_named("rgba")) && field.end() == field.offset + 4) {
+    if (is_packed_colour(field)) {
       for (uint32_t i = 0; i < 4; ++i) {
         channels.push_back({{field.offset + i, ScalarType::kUint8}, Blend::kColour});
       }

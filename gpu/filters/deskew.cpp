@@ -109,8 +109,8 @@ void require_covered(const Trajectory& trajectory, Interval covered) {
 }  // namespace
 
 Rules rules_for(Executor& executor, Cloud& cloud, const Deskew& step) {
-  if (cloud.time.unusable != nullptr) {
-    throw InvalidArgument(std::string("the cloud cannot be deskewed: ") + cloud.time.unusable);
+  if (const char* obstacle = cloud.time.obstacle()) {
+    throw InvalidArgument(std::string("the cloud cannot be deskewed: ") + obstacle);
   }
   const TimeReader times = cloud.time.reader(cloud.layout);
   const Stamp stamp = cloud.time.stamp.value_or(0);
@@ -134,8 +134,7 @@ Rules rules_for(Executor& executor, Cloud& cloud, const Deskew& step) {
   if (cloud.time.span_lost && (refer.motion != nullptr || !refer.reference_time)) {
     throw InvalidArgument(
         "the cloud was filtered in an earlier request, so the scan's start and end are lost; "
-        "deskew "
-        "it in that request, or give poses and reference_stamp");
+        "deskew it in that request, or give poses and reference_stamp");
   }
 
   const uint32_t knots = refer.given.knot_count;
@@ -145,7 +144,7 @@ Rules rules_for(Executor& executor, Cloud& cloud, const Deskew& step) {
   }
   for_each(executor, Count(knots), refer);
 
-  cloud.time.unusable = "it has been deskewed already";
+  cloud.time.points->deskewed = true;
   cloud.time.restamp = [trajectory = refer.trajectory, covered, by_motion = refer.motion != nullptr,
                         size = cloud.size](const Executor& done) {
     if (by_motion) require_one_scan(done.read(trajectory), done.read(size));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gpu/cloud/convert.hpp"
+#include "gpu/cloud/field_names.hpp"
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/runtime/error.hpp"
 
@@ -98,6 +99,8 @@ ScanTime merged_time(Inputs inputs, double max_skew) {
       merged.sources.push_back(scan);
     }
     merged.span_lost |= cloud.time.span_lost;
+    merged.averaged |= cloud.time.averaged;
+    if (cloud.time.points && cloud.time.points->deskewed) merged.points->deskewed = true;
     if (cloud.time.unusable != nullptr) merged.unusable = cloud.time.unusable;
     if (!cloud.time.restamp) continue;
     merged.restamp = [others = merged.restamp, own = cloud.time.restamp,
@@ -108,13 +111,38 @@ ScanTime merged_time(Inputs inputs, double max_skew) {
   return merged;
 }
 
-bool is_colour(const Field& field) {
-  return (field.is_named("rgb") || field.is_named("rgba")) && size_of(field.type) == 4;
+// Where the inputs have different names for what `find` finds, each gets the usual ones.
+void agree_on(std::span<MergeInput> inputs, std::optional<Parts> (*find)(const Layout&),
+              Layout (*with_usual)(const Layout&)) {
+  const Field* first = nullptr;
+  const auto differs = [&](const MergeInput& input) {
+    const std::optional<Parts> parts = find(input.cloud.layout);
+    if (parts && first == nullptr) first = parts->front();
+    return parts && !parts->front()->is_named(first->name);
+  };
+  if (std::ranges::none_of(inputs, differs)) return;
+  for (MergeInput& input : inputs) input.cloud.layout = with_usual(input.cloud.layout);
+}
+
+// With one name for one thing, and no field under a name that the merged cloud needs.
+std::vector<MergeInput> with_names_reconciled(Inputs given) {
+  std::vector<MergeInput> inputs(given.begin(), given.end());
+  agree_on(inputs, find_normal, with_usual_normal);
+  agree_on(inputs, find_colour, with_usual_colour);
+  const bool timed = count_timed(given, true) + count_timed(given, false) > 0;
+  for (auto& [cloud, unfiltered] : inputs) {
+    cloud.layout = renamed(cloud.layout, kSensorId, "former_sensor_id");
+    const Field* times = cloud.time.points ? cloud.layout.find(cloud.time.points->field) : nullptr;
+    if (timed && times != cloud.layout.find(kTime)) {
+      cloud.layout = renamed(cloud.layout, kTime, "former_time");
+    }
+  }
+  return inputs;
 }
 
 // A type that holds the values of both.
 ScalarType common_type(const Field& a, const Field& b) {
-  if (a.type == b.type || (is_colour(a) && is_colour(b))) return a.type;
+  if (a.type == b.type || (is_packed_colour(a) && is_packed_colour(b))) return a.type;
   const auto fits_float32 = [](ScalarType type) { return type == kFloat32 || size_of(type) <= 2; };
   if (!is_floating(a.type) && !is_floating(b.type) && fits_float32(a.type) &&
       fits_float32(b.type)) {
@@ -124,9 +152,8 @@ ScalarType common_type(const Field& a, const Field& b) {
 }
 
 // Whether the merged cloud has its own field in this one's place.
-bool is_replaced(const Cloud& cloud, const Field& field, bool timed) {
-  return cloud.layout.axis_of(field) || field.is_named("_") || field.is_named(kSensorId) ||
-         (timed && field.is_named(kTime)) ||
+bool is_replaced(const Cloud& cloud, const Field& field) {
+  return cloud.layout.axis_of(field) || field.is_named("_") ||
          (cloud.time.points && field.is_named(cloud.time.points->field));
 }
 
@@ -151,7 +178,7 @@ Layout merged_layout(Inputs inputs, bool timed) {
   std::vector<Field> fields{{"x", axes}, {"y", axes}, {"z", axes}};
   for (const MergeInput& input : inputs) {
     for (const Field& field : input.cloud.layout.fields()) {
-      if (is_replaced(input.cloud, field, timed)) continue;
+      if (is_replaced(input.cloud, field)) continue;
       const auto same =
           std::ranges::find_if(fields, [&](const Field& f) { return f.is_named(field.name); });
       if (same == fields.end()) {
@@ -189,8 +216,12 @@ Conversion conversion_to(const Cloud& merged, const Field& field, uint32_t eleme
     return {to, kScaled, times.column, times.unit, times.offset};
   }
   const Field* from = cloud.layout.find(field.name);
+  if (from == nullptr && field.is_named("alpha") && field.type == kUint8) {
+    return {.to = to, .offset = 255};  // Opaque.
+  }
   if (from == nullptr || element >= from->count) return {to};
-  const bool same = from->type == field.type || (is_colour(*from) && is_colour(field));
+  const bool same =
+      from->type == field.type || (is_packed_colour(*from) && is_packed_colour(field));
   return {to, same ? kBits : kScaled, from->column(element)};
 }
 
@@ -208,9 +239,10 @@ std::vector<Conversion> conversions(const Cloud& merged, const Cloud& cloud, uin
 
 }  // namespace
 
-Cloud merge(Executor& executor, Inputs inputs, double max_skew) {
-  require_between("the number of inputs", static_cast<double>(inputs.size()), 1, kMaxMergedClouds);
+Cloud merge(Executor& executor, Inputs given, double max_skew) {
+  require_between("the number of inputs", static_cast<double>(given.size()), 1, kMaxMergedClouds);
   require_between("max_skew", max_skew, 0, kLatestSecond);
+  const std::vector<MergeInput> inputs = with_names_reconciled(given);
   AddUpSizes add_up{.starts = executor.variable<Starts>()};
   size_t capacity = 0;
   for (size_t i = 0; i < inputs.size(); ++i) {

@@ -14,6 +14,6 @@ struct MergeInput {
 
 // Joins clouds in order; FilterRequest.inputs in filter.proto says how. Throws InvalidArgument if
 // two stamps are more than `max_skew` seconds apart.
-Cloud merge(Executor& executor, std::span<const MergeInput> inputs, double max_skew);
+Cloud merge(Executor& executor, std::span<const MergeInput> given, double max_skew);
 
 }  // namespace pointserve::gpu

@@ -1,5 +1,6 @@
 #include "gpu/filters/normals.hpp"
 
+#include "gpu/cloud/field_names.hpp"
 #include "gpu/cloud/normal_columns.hpp"
 #include "gpu/runtime/error.hpp"
 #include "gpu/search/indexed_step.hpp"
@@ -56,7 +57,8 @@ Viewpoints viewpoints_of(Executor& executor, const Cloud& cloud, const Normals& 
 Filtered apply(Executor& executor, const Cloud& cloud, const Normals& step) {
   require_between("neighbors", step.neighbors, 3, 1000);
   const Layout layout =
-      cloud.layout.with({"normal_x", "normal_y", "normal_z", "curvature"}, ScalarType::kFloat32);
+      with_usual_normal(cloud.layout)
+          .with({"normal_x", "normal_y", "normal_z", "curvature"}, ScalarType::kFloat32);
   const IndexedStep indexed(executor, cloud, layout);
   for_each_neighborhood(
       executor, indexed.tree(), step.neighbors,

@@ -30,7 +30,7 @@ CellRule cell_rule(const Cloud& cloud, double leaf) {
 Filtered apply(Executor& executor, Cloud cloud, const VoxelGrid& step, NoReturns no_returns) {
   const CellRule rule = cell_rule(cloud, step.leaf);
   cloud.lineage.curve_rank = nullptr;
-  cloud.time.unusable = "voxel-grid has mixed its points' times; deskew first";
+  cloud.time.averaged = true;
   const Subset subset(executor, cloud);
   const Scratch scratch(executor);
 

@@ -41,17 +41,21 @@ Odometry::Odometry(OdometryOptions options, std::span<std::byte> storage)
 Odometry::Frame Odometry::issue(Executor& executor, const Cloud& cloud,
                                 const std::optional<Pose>& prior) {
   MotionModel::Prediction prediction = motion_.predict(cloud.time.stamp, prior);
-  const bool deskew = options_.deskew && cloud.time.points && cloud.time.unusable == nullptr;
+  Cloud timed = cloud;
+  // The motion is steady, so the mean of a voxel's points moves as at the mean of their times.
+  if (!timed.time.span_lost) timed.time.averaged = false;
+  const bool deskew = options_.deskew && timed.time.points && timed.time.obstacle() == nullptr;
   if (!deskew) prediction.sweep = {};
   const Step steps[] = {Deskew{prediction.sweep}};
-  const Cloud deskewed = deskew ? filter(executor, cloud, steps).cloud : cloud;
+  const Cloud scan = deskew ? filter(executor, timed, steps).cloud : cloud;
 
   if (!prediction.continuous) {
-    return {deskewed,
+    return {scan, deskew,
             [this, prediction](const Executor&) { return motion_.advance(prediction, {}, {}); }};
   }
-  return {deskewed, options_.map ? localise(executor, {deskewed}, prediction)
-                                 : map(executor, {deskewed}, prediction)};
+  return {
+      scan, deskew,
+      options_.map ? localise(executor, {scan}, prediction) : map(executor, {scan}, prediction)};
 }
 
 Pending<TrackingResult> Odometry::localise(Executor& executor, Scan scan,

@@ -25,6 +25,7 @@ class Odometry {
  public:
   struct Frame {
     Cloud deskewed;
+    bool was_deskewed;
     // Call it once, after finish(). Until then the tracker is as it was, so a frame that fails or
     // is abandoned leaves no trace.
     Pending<TrackingResult> commit;

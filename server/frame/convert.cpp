@@ -24,7 +24,7 @@ gpu::PointTime to_point_time(const v1::PointTime& time) {
     throw invalid("time must have its field, its unit and its base");
   }
   return {time.field(), kUnitSeconds[time.unit() - 1], time.base() == v1::TIME_BASE_ABSOLUTE,
-          time.offset()};
+          time.offset(), time.deskewed()};
 }
 
 void describe(const gpu::PointTime& time, v1::PointTime& message) {
@@ -33,6 +33,7 @@ void describe(const gpu::PointTime& time, v1::PointTime& message) {
                                              kUnitSeconds.begin() + 1));
   message.set_base(time.absolute ? v1::TIME_BASE_ABSOLUTE : v1::TIME_BASE_STAMP);
   message.set_offset(time.offset);
+  message.set_deskewed(time.deskewed);
 }
 
 }  // namespace

@@ -115,6 +115,7 @@ class Odometry final : public Operation {
     const gpu::Odometry::Frame frame = odometry.issue(executor, cloud, hold_.prior());
     if (deskewed_) deskewed_->send(executor, frame.deskewed, input_.header);
     if (local_map_) local_map_->send(executor, odometry.local_map(), {});
+    was_deskewed_ = frame.was_deskewed;
     commit_ = frame.commit;
     output_ = {frame.deskewed, input_.header};
   }
@@ -123,6 +124,7 @@ class Odometry final : public Operation {
     v1::TrackingResponse& response = *result.mutable_odometry();
     if (deskewed_) deskewed_->describe(executor, *response.mutable_deskewed(), parcel);
     if (local_map_) local_map_->describe(executor, *response.mutable_local_map(), parcel);
+    response.set_was_deskewed(was_deskewed_);
     hold_.report(commit_(executor), response);
   }
 
@@ -135,6 +137,7 @@ class Odometry final : public Operation {
   std::optional<CloudOutlet> deskewed_;
   std::optional<CloudOutlet> local_map_;
   FrameCloud output_;
+  bool was_deskewed_ = false;
   gpu::Pending<gpu::TrackingResult> commit_;
 };
 

@@ -152,6 +152,10 @@ TEST_P(CliOnDevice, DeskewingRestampsTheReply) {
   EXPECT_EQ(response.cloud().stamp().nanos(), 500'000'000);
   EXPECT_EQ(response.cloud().time().offset(), -0.5);
   EXPECT_EQ(io::CloudView(response.cloud()).position(0)[0], 7);
+
+  cloud = response.cloud();
+  EXPECT_THAT([&] { client::Client(server_->address()).filter(request); },
+              ::testing::ThrowsMessage<client::Error>(::testing::HasSubstr("deskewed already")));
 }
 
 }  // namespace

@@ -213,6 +213,58 @@ TEST_P(MotionTest, MergingRebasesTimesAndKeepsEveryField) {
   EXPECT_REFUSED(merge(executor(), inputs, 0.02), "0.03 s apart, more than max_skew 0.02");
 }
 
+TEST_P(MotionTest, MergingJoinsNormalsAndColoursOfOtherNames) {
+  using enum ScalarType;
+  HostCloud pcd{
+      Layout::xyz().with({"normal_x", "normal_y", "normal_z"}, kFloat32).with({"rgba"}, kUint32)};
+  pcd.set(pcd.add({1, 0, 0}), "normal_y", 1);
+  pcd.set(0, "rgba", 0x04010203);
+  HostCloud ply{Layout({{"x", kFloat32, 0},
+                        {"y", kFloat32, 4},
+                        {"z", kFloat32, 8},
+                        {"nx", kFloat64, 12},
+                        {"ny", kFloat64, 20},
+                        {"nz", kFloat64, 28},
+                        {"red", kUint8, 36},
+                        {"green", kUint8, 37},
+                        {"blue", kUint8, 38}},
+                       39)};
+  ply.set(ply.add({2, 0, 0}), "ny", -1);
+  ply.set(0, "red", 9);
+
+  const Cloud first = upload(pcd);
+  const Cloud second = upload(ply);
+  const MergeInput inputs[] = {{first, first.size}, {second, second.size}};
+  const HostCloud result = download(merge(executor(), inputs, 0));
+  EXPECT_EQ(result.layout.names(),
+            "x, y, z, normal_x, normal_y, normal_z, red, green, blue, alpha, sensor_id");
+  const auto values = [&](size_t i) {
+    std::vector<double> row;
+    for (const char* name : {"normal_y", "red", "green", "blue", "alpha"}) {
+      row.push_back(result.get(i, name));
+    }
+    return row;
+  };
+  EXPECT_THAT(values(0), ElementsAre(1, 1, 2, 3, 4));
+  EXPECT_THAT(values(1), ElementsAre(-1, 9, 0, 0, 255));
+
+  const MergeInput alike[] = {{second, second.size}, {second, second.size}};
+  EXPECT_EQ(merge(executor(), alike, 0).layout.names(), ply.layout.names() + ", sensor_id");
+}
+
+TEST_P(MotionTest, MergingKeepsTheFieldsWhoseNamesItTakes) {
+  HostCloud own{Layout::xyz().with({"time", "sensor_id"}, ScalarType::kUint32)};
+  own.set(own.add({1, 0, 0}), "time", 1'700'000'000);
+  own.set(0, "sensor_id", 7);
+  const Cloud first = upload(own);
+  const Cloud second = upload(cloud_of({{2, 0, 0}}, driver_layouts()[0]));
+  const MergeInput inputs[] = {{first, first.size}, {second, second.size}};
+  const HostCloud result = download(merge(executor(), inputs, 0));
+  EXPECT_EQ(result.get(0, "former_time"), 1'700'000'000);
+  EXPECT_EQ(result.get(0, "former_sensor_id"), 7);
+  EXPECT_EQ(result.get(0, "sensor_id"), 0);
+}
+
 TEST_P(MotionTest, AMergedCloudIsDeskewedAsOneScan) {
   const Cloud early = through(stamped(skewed_scan(driver_layouts()[2])),
                               {PassThrough{"timestamp", 0, kStart + 0.04999e9}});

@@ -99,6 +99,16 @@ TEST_P(NeighborhoodTest, SmallCloudsUseTheNeighboursThatThereAre) {
   EXPECT_NEAR(line.get(1, "curvature"), 0, 1e-6);
 }
 
+TEST_P(NeighborhoodTest, NormalsReplaceThoseOfOtherNames) {
+  for (const auto& [x, y, z] : {std::array{"nx", "ny", "nz"}, {"NormalX", "NormalY", "NormalZ"}}) {
+    const HostCloud floor = cloud_of({{0, 0, -1}, {1, 0, -1}, {0, 1, -1}},
+                                     Layout::xyz().with({x, y, z}, ScalarType::kFloat32));
+    const HostCloud result = run(floor, {Normals{3}}).cloud;
+    EXPECT_EQ(result.layout.names(), "x, y, z, normal_x, normal_y, normal_z, curvature");
+    EXPECT_NEAR(result.get(0, "normal_z"), 1, 1e-6);
+  }
+}
+
 TEST_P(NeighborhoodTest, NormalsOfASphereFaceTheSensorWhereverItIsMoved) {
   std::mt19937 random(3);
   std::normal_distribution<double> draw;

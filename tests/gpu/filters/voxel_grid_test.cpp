@@ -113,6 +113,22 @@ TEST_P(VoxelGridTest, ColourIsAveragedByChannel) {
   EXPECT_EQ(run(cloud, {VoxelGrid{1}}).cloud.get(0, "rgb"), 0x007f7f18);
 }
 
+TEST_P(VoxelGridTest, IdentifiersAreNotAveragedEvenAsFloats) {
+  const auto of_one_cell = [&](const char* name) {
+    HostCloud cloud{Layout::xyz().with({name}, ScalarType::kFloat32)};
+    cloud.set(cloud.add({0.1, 0, 0}), name, 2);
+    cloud.set(cloud.add({0.2, 0, 0}), name, 6);
+    return run(cloud, {VoxelGrid{1}}).cloud.get(0, name);
+  };
+  for (const char* name : {"RING", "scalar_Classification", "point_source_id", "PointSourceId",
+                           "Return Number", "NumberOfReturns", "user_data", "semantic_label"}) {
+    EXPECT_EQ(of_one_cell(name), 2) << name;
+  }
+  for (const char* name : {"bearing", "GEOID", "scalar_Intensity", "gps_time"}) {
+    EXPECT_EQ(of_one_cell(name), 4) << name;
+  }
+}
+
 TEST_P(VoxelGridTest, HandlesCloudsWithNothingToKeep) {
   EXPECT_EQ(run({}, {VoxelGrid{1}}).cloud.size(), 0);
   EXPECT_EQ(run(cloud_of({{1, 1, 1}}), {PassThrough{"x", 2}, VoxelGrid{1}}).cloud.size(), 0);

@@ -1,6 +1,9 @@
 #include "gpu/tracking/odometry.hpp"
 
 #include "client/sim/drive.hpp"
+#include "gpu/filters/chain.hpp"
+#include "gpu/filters/deskew.hpp"
+#include "gpu/filters/voxel_grid.hpp"
 #include "tests/gpu/registration/fixture.hpp"
 
 namespace pointserve::gpu {
@@ -24,10 +27,11 @@ class OdometryTest : public RegistrationFixture {
   }
 
   TrackingResult feed(const HostCloud& scan, std::optional<Stamp> stamp = {},
-                      const std::optional<Pose>& prior = {}) {
+                      const std::optional<Pose>& prior = {}, const std::vector<Step>& steps = {}) {
     next_request();
     Cloud cloud = upload(scan);
     cloud.time.stamp = stamp;
+    if (!steps.empty()) cloud = filter(executor(), cloud, steps).cloud;
     const Odometry::Frame frame = odometry_->issue(executor(), cloud, prior);
     deskewed_ = download(frame.deskewed);
     return frame.commit(executor());
@@ -74,17 +78,21 @@ TEST_P(OdometryTest, FollowsADriveRoundABendWithABoundedMap) {
   for (const Vec3d& point : map.positions()) ASSERT_LT(norm(point - end.translation), 51);
 }
 
-TEST_P(OdometryTest, DeskewsByThePrior) {
+TEST_P(OdometryTest, DeskewsByThePriorOnceWhateverCameBefore) {
   const sim::Pose end{.x = 1, .yaw = 0.05};
-  start();
-  feed(from_message(sim::scan(sim::corridor(), {.end_pose = end}, {.beams = 16, .range_noise = 0})),
-       {}, relative({}, end));
-  ASSERT_GT(deskewed_.size(), 10000);
-  for (const Vec3d& seen : deskewed_.positions()) {
-    const Vec3d point = relative({.z = 0}, end) * seen;
-    const double to_wall =
-        std::min(std::abs(std::abs(point.y) - 1.5), std::abs(std::abs(point.z - 1.5) - 1.5));
-    ASSERT_LT(to_wall, 0.005);
+  const Pose motion = relative({}, end);
+  const HostCloud skewed =
+      from_message(sim::scan(sim::corridor(), {.end_pose = end}, {.beams = 16, .range_noise = 0}));
+  for (const auto& steps : {std::vector<Step>{}, {VoxelGrid{0.01}}, {Deskew{motion}}}) {
+    start();
+    feed(skewed, {}, motion, steps);
+    ASSERT_GT(deskewed_.size(), 10000);
+    for (const Vec3d& seen : deskewed_.positions()) {
+      const Vec3d point = relative({.z = 0}, end) * seen;
+      const double to_wall =
+          std::min(std::abs(std::abs(point.y) - 1.5), std::abs(std::abs(point.z - 1.5) - 1.5));
+      ASSERT_LT(to_wall, 0.005);
+    }
   }
 }
 
