@@ -93,8 +93,15 @@ v1::Image parse_png(std::string_view file) {
 
 v1::Image parse_jpeg(std::string_view file) {
   const std::unique_ptr<void, decltype(&tjDestroy)> codec(tjInitDecompress(), tjDestroy);
+  // A file that is cut short gives only a warning, as does the harmless padding of many webcams.
+  const size_t end_marker = file.rfind("\xff\xd9");
+  const bool whole = end_marker != std::string_view::npos && end_marker > file.rfind("\xff\xda");
   const auto check = [&](int status) {
-    if (status != 0) fail("bad JPEG: {}", tjGetErrorStr2(codec.get()));
+    if (status == 0) return;
+    const bool warning = tjGetErrorCode(codec.get()) == TJERR_WARNING;
+    const std::string_view message = tjGetErrorStr2(codec.get());
+    const bool padded = message.find("extraneous bytes") != std::string_view::npos;
+    if (!(warning && padded && whole)) fail("bad JPEG: {}", message);
   };
   const auto* bytes = reinterpret_cast<const unsigned char*>(file.data());
   int width = 0;
@@ -108,9 +115,8 @@ v1::Image parse_jpeg(std::string_view file) {
   v1::Image image =
       blank_image(width, height, grey ? v1::IMAGE_ENCODING_MONO8 : v1::IMAGE_ENCODING_RGB8);
   auto* pixels = reinterpret_cast<unsigned char*>(image.mutable_buffer()->mutable_data()->data());
-  // A file that is cut short gives only a warning.
   check(tjDecompress2(codec.get(), bytes, file.size(), pixels, width, 0, height,
-                      grey ? TJPF_GRAY : TJPF_RGB, TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS));
+                      grey ? TJPF_GRAY : TJPF_RGB, TJFLAG_LIMITSCANS));
   return image;
 }
 

@@ -33,20 +33,57 @@ Names words_of(std::string_view name) {
   return words;
 }
 
-// How well a name stands for an axis; 0 if it does not.
-int score(const std::string& name, size_t axis) {
+bool is_among(const std::string& word, const Words& words) {
+  return std::ranges::count(words, word) > 0;
+}
+
+// How well a name stands for an axis, from not at all to best.
+enum class Fit {
+  kNone,
+  kSurveyorsInPhrase,  // Ortho. Height
+  kLetterInPhrase,     // pos_x
+  kLetterFirst,        // x_m
+  kSurveyors,          // Easting (m)
+  kLetterWithUnit,     // X (m)
+  kLetter,
+  kSibling  // Point Z, where x is Point X
+};
+
+Fit fit(const std::string& name, size_t axis) {
   static const std::array<Words, 3> kSurveyors{
-      Words{"easting", "east"}, Words{"northing", "north"},
-      Words{"elevation", "elev", "height", "altitude", "alt"}};
-  const std::string_view letter = kAxes.substr(axis, 1);
-  if (lower_case(name) == letter) return 4;
+      Words{"easting", "east", "rechtswert"}, Words{"northing", "north", "hochwert"},
+      Words{"elevation", "elev", "height", "altitude", "alt", "h\u00F6he", "hoehe"}};
+  static const Words kNoPosition{"acc",      "accuracy", "antenna", "delta",    "err", "error",
+                                 "normal",   "normals",  "offset",  "residual", "rms", "sd",
+                                 "sigma",    "speed",    "std",     "stddev",   "v",   "var",
+                                 "variance", "vel",      "velocity"};
+  const std::string letter(kAxes.substr(axis, 1));
+  if (lower_case(name) == letter) return Fit::kLetter;
   const Names words = words_of(name);
-  const auto has = [&](std::string_view word) { return std::ranges::count(words, word) > 0; };
-  if (has("normal") || has("normals") || words.size() > 4) return 0;
-  if (words.front() == letter) return 3;
+  const auto has = [&](const Words& wanted) {
+    return std::ranges::any_of(words, [&](const auto& word) { return is_among(word, wanted); });
+  };
+  if (has(kNoPosition) || words.size() > 4) return Fit::kNone;
+  const bool alone = words_of(name.substr(0, name.find_first_of("(["))).size() == 1;
+  // Ouster numbers a beam's returns.
+  if (words.front() == letter || words.front() == letter + "1") {
+    return alone ? Fit::kLetterWithUnit : Fit::kLetterFirst;
+  }
   // ParaView and VeloView number the axes.
-  if (has(letter) || (words.front() == "points" && words.back() == std::to_string(axis))) return 2;
-  return std::ranges::count(kSurveyors[axis], words.front()) > 0 ? 1 : 0;
+  if (has({letter}) || (words.front() == "points" && words.back() == std::to_string(axis))) {
+    return Fit::kLetterInPhrase;
+  }
+  if (!has(kSurveyors[axis])) return Fit::kNone;
+  return alone ? Fit::kSurveyors : Fit::kSurveyorsInPhrase;
+}
+
+// Whether it is the name of x with the axis's letter in the place of that one.
+bool is_sibling(std::string_view name, size_t axis, std::string_view name_of_x) {
+  Names expected = words_of(name_of_x);
+  const auto letter = std::ranges::find(expected, "x");
+  if (letter == expected.end()) return false;
+  *letter = kAxes[axis];
+  return words_of(name) == expected;
 }
 
 std::string to_name(std::string_view cell) {
@@ -86,13 +123,14 @@ bool are_words(Cells cells, char separator) {
 
 // Rather a column's name than a word of a title.
 bool is_telling(std::string_view cell) {
-  static const Words kOthers{"id",        "e",   "n",   "h",        "easting",  "northing",
-                             "elevation", "lat", "lon", "latitude", "longitude"};
+  static const Words kOthers{"id",        "e",         "n",        "h",       "easting",
+                             "northing",  "elevation", "lat",      "lon",     "latitude",
+                             "longitude", "range",     "distance", "azimuth", "angle"};
   const Names words = words_of(cell);
   const auto is_axis = [](const std::string& word) {
     return word.size() == 1 && kAxes.find(word) != std::string_view::npos;
   };
-  return std::ranges::any_of(words, is_axis) || std::ranges::count(kOthers, words.front()) > 0 ||
+  return std::ranges::any_of(words, is_axis) || is_among(words.front(), kOthers) ||
          std::ranges::count(kWellKnown, lower_case(cell)) > 0;
 }
 
@@ -102,10 +140,21 @@ bool contradicts_usual_order(const Cells& cells) {
     const bool northing_first = i == 0 && name == "n";
     if (northing_first || std::ranges::count(kWellKnown, name) > 0) return true;
     for (size_t axis = 0; axis < kAxes.size(); ++axis) {
-      if (axis != i && score(name, axis) > 0) return true;
+      if (axis != i && fit(name, axis) != Fit::kNone) return true;
     }
   }
   return false;
+}
+
+// Each names its own axis or, like "b" and "V2", nothing.
+bool suit_usual_order(const Cells& cells) {
+  for (size_t axis = 0; axis < kAxes.size(); ++axis) {
+    const std::string name(cells[axis]);
+    const std::string word = words_of(name).front();
+    const bool plain = word.size() <= 1 || name.find_first_of("0123") != std::string::npos;
+    if (!plain && fit(name, axis) == Fit::kNone) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -116,12 +165,17 @@ Names parse_table_header(std::string_view line, char separator) {
   Names names(cells.size());
   std::ranges::transform(cells, names.begin(), to_name);
 
-  std::vector<int> scores(names.size());
+  std::vector<Fit> fits(names.size());
+  std::string name_of_x;
   for (size_t axis = 0; axis < kAxes.size(); ++axis) {
-    std::ranges::transform(names, scores.begin(), [&](auto& name) { return score(name, axis); });
-    const auto best = std::ranges::max_element(scores);
-    if (*best == 0 || std::ranges::count(scores, *best) > 1) return {};
-    names[best - scores.begin()] = kAxes[axis];
+    std::ranges::transform(names, fits.begin(), [&](const std::string& name) {
+      return is_sibling(name, axis, name_of_x) ? Fit::kSibling : fit(name, axis);
+    });
+    const auto best = std::ranges::max_element(fits);
+    if (*best == Fit::kNone || std::ranges::count(fits, *best) > 1) return {};
+    std::string& name = names[best - fits.begin()];
+    if (axis == 0) name_of_x = name;
+    name = kAxes[axis];
   }
   return names;
 }
@@ -131,15 +185,16 @@ bool leaves_axes_in_doubt(std::string_view line, char rows_separator, size_t wid
   return std::ranges::any_of(kSeparators, [&](char separator) {
     const Cells cells = header_cells(line, separator);
     if (cells.size() != width || !are_words(cells, separator)) return false;
-    // A title or a remark may happen to have as many words or clauses as there are columns.
-    const bool may_be_prose =
-        has_blank && (separator == ' ' || separator != rows_separator || is_comment(line));
+    // A title or a remark may happen to have as many words as there are columns, or a few clauses.
+    const bool like_rows = separator != ' ' && separator == rows_separator;
+    const bool is_row_of_names = !is_comment(line) || (like_rows && width > 4);
+    const bool may_be_prose = has_blank && !(like_rows && is_row_of_names);
     if (may_be_prose && std::ranges::count_if(cells, is_telling) < (width <= 4 ? 2 : 3))
       return false;
     if (contradicts_usual_order(cells)) return true;
-    if (width == kAxes.size()) return false;
-    const bool starts_with_x = score(std::string(cells[0]), 0) > 0;
-    return !is_comment(line) || (!starts_with_x && std::ranges::any_of(cells, is_telling));
+    if (width == kAxes.size()) return !suit_usual_order(cells);
+    if (is_comment(line) && fit(std::string(cells[0]), 0) != Fit::kNone) return false;
+    return is_row_of_names || std::ranges::any_of(cells, is_telling);
   });
 }
 

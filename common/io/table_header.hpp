@@ -12,7 +12,8 @@ namespace pointserve::io {
 Names parse_table_header(std::string_view line, char separator);
 
 // For a line or comment that is no such header. True if it names `width` columns all the same, and
-// they are more than three or not x, y and z in that order, as in "Y,X,H" and "# x y intensity".
+// they are more than three or not x, y and z in that order, as in "Y,X,H", "# x y intensity" and
+// "range,azimuth,elevation".
 bool leaves_axes_in_doubt(std::string_view line, char rows_separator, size_t width);
 
 }  // namespace pointserve::io

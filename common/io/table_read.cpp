@@ -105,6 +105,14 @@ bool is_axis(std::string_view name) {
   return Column{std::string(name)}.is_axis();
 }
 
+// As FARO's scanners save it: a point's row and column, x, y and z, and whole numbers for colour.
+bool starts_with_grid(std::span<const ColumnSurvey> columns) {
+  const auto is_whole = &ColumnSurvey::has_only_integers;
+  return columns.size() > 5 && std::ranges::all_of(columns.first(2), is_whole) &&
+         std::ranges::none_of(columns.subspan(2, 3), is_whole) &&
+         std::ranges::all_of(columns.subspan(5), is_whole);
+}
+
 // For a table without a header. Columns of words, such as the points' names, get none.
 Names names_by_position(const Survey& survey, const std::vector<Names>& usual) {
   const size_t numeric = std::ranges::count_if(survey.columns, &ColumnSurvey::has_numbers);
@@ -114,6 +122,11 @@ Names names_by_position(const Survey& survey, const std::vector<Names>& usual) {
     fail(
         "it has no header, and its first column may number the points; name the columns, as in "
         "--columns _,x,y,z, or _,y,x,z if the northing is first");
+  }
+  if (numeric > 5 && starts_with_grid(survey.columns)) {
+    fail(
+        "it has no header, and its first two columns may be a scan's row and column; name the "
+        "columns, as in --columns _,_,x,y,z,_");
   }
   const auto known = std::ranges::find(usual, numeric, &Names::size);
   const Names in_order = known != usual.end() ? *known : usual_names(numeric);
@@ -178,7 +191,11 @@ std::string read_points(const TableLayout& layout, const std::vector<size_t>& ke
 
 CloudFile parse_table(std::string file, const Names& columns, const std::vector<Names>& usual) {
   file = as_utf8(std::move(file));
-  if (!TextReader(file).next_line_or_comment()) fail("the file is empty");
+  TextReader first(file);
+  if (!first.next_line_or_comment()) fail("the file is empty");
+  if (lower_case(first.line().substr(0, 5)) == "ncols") {
+    fail("it is an ESRI grid of heights, not a list of points; gdal_translate -of XYZ makes one");
+  }
   const TableLayout layout = find_table_layout(TextReader(file));
   Names names = columns.empty() ? layout.names : columns;
   if (names.empty() && layout.width == 0) {

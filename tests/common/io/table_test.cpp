@@ -134,6 +134,25 @@ TEST(Table, ColumnsNamedByTheUserOverrideTheHeader) {
   EXPECT_THAT(CloudView(cloud).position(1), ElementsAre(4, 5, 6));
 }
 
+TEST(Table, PositionsArePreferredToWhatElseNamesAnAxis) {
+  for (const char* text : {
+           "Name,Easting,Northing,Elevation,Sigma X,Sigma Y,Sigma Z\nP,1,2,3,9,9,9",
+           "X error,Y error,Z error,Easting,Northing,Elevation\n9,9,9,1,2,3",
+           "Easting,Northing,Elevation,ECEF X,ECEF Y,ECEF Z\n1,2,3,9,9,9",
+           "X,Y,Elevation,Z geoid\n1,2,3,9",
+           "Easting [m],Northing [m],Ortho. Height [m],Height SD [m]\n1,2,3,9",
+           "Easting,Northing,Elevation,Ellipsoidal height,Easting RMS\n1,2,3,9,9",
+           "Point X,Point Y,Point Z,Height\n1,2,3,9",
+           "x_m,y_m,z_m,height\n1,2,3,9",
+           "vel_x,vel_y,vel_z,pos_x,pos_y,pos_z\n9,9,9,1,2,3",
+           "Hochwert;Rechtswert;H\u00F6he\n2;1;3",
+           "# frame num: 0\n# TIMESTAMP (ns), ROW, X1 (m), Y1 (m), Z1 (m), X2 (m)\n9,9,1,2,3,9",
+       }) {
+    const v1::PointCloud cloud = parse_table(text).cloud;
+    EXPECT_THAT(CloudView(cloud).position(0), ElementsAre(1, 2, 3)) << text;
+  }
+}
+
 TEST(Table, ThreeColumnsAreXYZUnlessTheirHeaderSaysOtherwise) {
   for (const char* text : {"V1,V2,V3\n1,2,3", "x;y;h\n1;2;3", "North wall scan\n1 2 3"}) {
     EXPECT_THAT(column(parse_table(text).cloud, "y"), ElementsAre(2)) << text;
@@ -144,7 +163,9 @@ TEST(Table, AHeaderThatLeavesAnAxisInDoubtIsRefusedEvenAsAComment) {
   for (const char* text :
        {"Y;X;H\n1;2;3", "N,E,Z\n1,2,3", "id,x,y\n1,2,3", "x y intensity\n1 2 3", "y x h\n1 2 3",
         "Northing,Easting,RL\n1,2,3", "Northing Easting RL\n1 2 3", "y, x, h\n1 2 3",
-        "y,x,h\n1 2 3", "Y (m) X (m) H (m)\n1 2 3", "Y,X,H\nm,m,m\n1,2,3", "id e n h\n1 2 3 4"}) {
+        "y,x,h\n1 2 3", "Y (m) X (m) H (m)\n1 2 3", "Y,X,H\nm,m,m\n1,2,3", "id e n h\n1 2 3 4",
+        "range,azimuth,elevation\n1,2,3", "angle distance quality\n1 2 3", "x,y,rcs\n1,2,3",
+        "lat,lon,alt\n1,2,3", "stamp, row, column, left, ahead\n1,2,3,4,5"}) {
     for (const std::string mark : {"", "# ", "#", "//", "% "}) {
       EXPECT_ERROR(parse_table(mark + text), "does not tell which columns");
       EXPECT_NO_THROW(parse_table(mark + text, {"y", "x", "z", "_"})) << mark << text;
@@ -176,6 +197,8 @@ TEST(Table, WhatIsAmbiguousOrDamagedIsRefused) {
   EXPECT_ERROR(parse_table("id,e,n,h\n1,2,3,4"), "does not tell which columns");
   EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n3,.5,.5,0\n4,.5,.5,0"), "may number the points");
   EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n5,.5,.5,0\n9,.5,.5,0"), "may number the points");
+  EXPECT_ERROR(parse_table("0 0 .5 .5 .5 9 9 9\n1 0 .5 .5 .5 9 9 9"), "row and column");
+  EXPECT_ERROR(parse_table("NCOLS 3\nNROWS 1\n1.5 2.5 3.5"), "ESRI grid");
   EXPECT_ERROR(parse_table("1.0,2.0,abc\n1,2,3\n"), "line 1: \"z\" is \"abc\"");
   EXPECT_ERROR(parse_table("1 2 3\n1 2 3\n1 2 -1.#IND"), "line 3: \"z\" is \"-1.#IND\"");
   EXPECT_ERROR(parse_table("1 2 3 4\n1 2 3 4\n1 2"), "line 3: \"1 2\" has 2 of the 4 values");
