@@ -1,9 +1,9 @@
 #include "client/cli/input_file.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 
+#include "client/cli/frame_order.hpp"
 #include "client/cli/output_file.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/error.hpp"
@@ -45,11 +45,7 @@ std::vector<std::string> frames_in(const std::filesystem::path& folder) {
   if (by_ending.empty()) io::fail("the folder {} has no files", folder.string());
   if (by_ending.size() > 1) by_ending.erase(".txt");  // Data sets keep poses beside their frames.
   const auto count = [](const auto& ending) { return ending.second.size(); };
-  std::vector<std::string> files = std::ranges::max_element(by_ending, {}, count)->second;
-  std::ranges::sort(files, [](const std::string& a, const std::string& b) {
-    return ::strverscmp(a.c_str(), b.c_str()) < 0;
-  });
-  return files;
+  return in_frame_order(std::ranges::max_element(by_ending, {}, count)->second);
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ void add_global_options(CLI::App& app, GlobalOptions& options) {
   app.add_option("--device", options.device, "For the private server: auto, cpu or cuda[:N]")
       ->needs(local);
   app.add_option("--models", options.models,
-                 "Where the private server finds a model by its name (env POINTSERVE_MODELS)")
+                 "The private server's folder of models (env POINTSERVE_MODELS)")
       ->type_name("DIR")
       ->envname("POINTSERVE_MODELS");
   app.add_option("--maps", options.maps, "The private server's folder of maps")

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <filesystem>
 
+#include "client/cli/frame_order.hpp"
 #include "client/cli/input_file.hpp"
+#include "client/cli/message_options.hpp"
 #include "common/io/cloud_file.hpp"
 #include "common/io/file.hpp"
 #include "common/io/text.hpp"
@@ -70,10 +72,26 @@ void require_apart(const CLI::Option& own, const CLI::App& command, const std::s
   }
 }
 
+// `-o scans/*.pcd` takes the first scan for the output, and the others for the inputs.
+void require_no_first_scan(const CLI::Option& own, const CLI::App& command,
+                           const std::string& file) {
+  const std::vector<CLI::Option*>& given = command.parse_order();
+  const auto first_input = std::ranges::find_if(given, &CLI::Option::get_positional);
+  if (first_input == given.begin() || first_input == given.end() || first_input[-1] != &own) return;
+  const std::string& input = (*first_input)->results().front();
+  if (input != file && are_of_one_sequence(input, file) && fs::is_regular_file(file)) {
+    io::fail("{} looks like one of the inputs; name the output, or put -o last to replace it",
+             file);
+  }
+}
+
 }  // namespace
 
 CLI::Option* add_output_option(CLI::App& command, std::string& output, const std::string& help) {
-  return command.add_option("-o,--output", output, help)->check(names_a_file);
+  CLI::Option* option = command.add_option("-o,--output", output, help)->check(names_a_file);
+  return option->each([option, &command](const std::string& given) {
+    require_no_first_scan(*option, command, given);
+  });
 }
 
 void add_writing_options(CLI::App& command, io::WriteOptions& writing) {
@@ -90,6 +108,10 @@ void add_writing_options(CLI::App& command, io::WriteOptions& writing) {
 void add_format_option(CLI::App& command, std::string& format) {
   command.add_option("--format", format, "Of the files in an output folder; pcd by default")
       ->type_name("ENDING");
+}
+
+void add_time_options(CLI::App& command, v1::PointTime& time) {
+  add_message_options(command, time, {"offset", "deskewed"}, "time-");
 }
 
 CLI::Option* add_result_option(CLI::App& command, const char* name, std::string& file,

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "common/io/format.hpp"
+#include "pointserve/v1/cloud.pb.h"
 #include "pointserve/v1/geometry.pb.h"
 
 // The options that several commands have. Their variables must outlive the parse.
@@ -14,6 +15,8 @@ CLI::Option* add_output_option(CLI::App& command, std::string& output, const std
 void add_writing_options(CLI::App& command, io::WriteOptions& writing);
 // --format, for one that writes a folder of clouds.
 void add_format_option(CLI::App& command, std::string& format);
+// --time-field, --time-unit and --time-base.
+void add_time_options(CLI::App& command, v1::PointTime& time);
 
 enum class Content { kText, kArray, kPicture, kCloud };
 

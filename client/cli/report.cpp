@@ -20,6 +20,9 @@ using Row = std::vector<std::string>;
 // Of a list of objects, such as clusters, on one line.
 constexpr size_t kMostListed = 5;
 
+// Of a pose or a plane, which multiplies UTM's millions of metres and must still give millimetres.
+constexpr int kDecimals = 10;
+
 // Of use to programs, and clutter to a reader.
 constexpr std::array<std::string_view, 6> kJsonOnly{"information", "instance_id", "request_id",
                                                     "gather_ms",   "queue_ms",    "upload_ms"};
@@ -91,12 +94,19 @@ std::string to_size(double bytes) {
   return fmt::format("{:.4g} TiB", bytes);
 }
 
+std::string to_decimals(const Report& number) {
+  const double scale = std::pow(10, kDecimals);
+  const double rounded = std::round(number.get<double>() * scale) / scale + 0.0;  // never -0
+  return fmt::format("{:.{}f}", rounded, kDecimals);
+}
+
 // The key gives a number its unit.
 std::string to_line(const Report& value, const std::string& name = "") {
   if (value.is_number() && name.ends_with("_bytes")) return to_size(value.get<double>());
   if (value.is_number() && name.ends_with("_seconds")) {
     return fmt::format("{:.1f} s", value.get<double>());
   }
+  if (value.is_number() && name == "coefficients") return to_decimals(value);
   if (value.is_string()) return printable(value.get<std::string>());
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
   if (value.is_number_float()) {
@@ -123,7 +133,8 @@ std::string to_line(const Report& value, const std::string& name = "") {
       const std::string clock = label(key.substr(0, key.size() - 3));
       parts.push_back(fmt::format("{} {:.3f} ms", clock, item.get<double>()));
     } else {
-      parts.push_back(value.is_object() ? label(key) + " " + to_line(item, key) : to_line(item));
+      parts.push_back(value.is_object() ? label(key) + " " + to_line(item, key)
+                                        : to_line(item, name));
     }
   }
   return fmt::format("{}", fmt::join(parts, ", "));
@@ -151,19 +162,17 @@ bool is_table(const Report& value) {
 
 // Lined up at the decimal point.
 Row to_matrix(const Report& matrix) {
-  const auto cell = [](const Report& number) {
-    return fmt::format("{:.6f}", std::round(number.get<double>() * 1e6) / 1e6 + 0.0);  // never -0
-  };
   std::vector<size_t> widths;
   for (const Report& row : matrix) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], cell(row[i]).size());
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], to_decimals(row[i]).size());
   }
   std::vector<Row> rows;
   for (const Report& row : matrix) {
     Row& cells = rows.emplace_back();
     for (size_t i = 0; i < row.size(); ++i) {
-      cells.push_back(fmt::format("{:>{}}", cell(row[i]), widths[i]));
+      cells.push_back(fmt::format("{:>{}}", to_decimals(row[i]), widths[i]));
     }
   }
   return align(rows);

@@ -33,7 +33,7 @@ void describe(CLI::App& command, FilterArguments& arguments, Output output) {
   add_result_option(command, "--indices", arguments.indices, Content::kArray,
                     "The surviving points' indices: .npy")
       ->type_name("FILE");
-  add_message_options(command, arguments.time, {"offset"}, "time-");
+  add_time_options(command, arguments.time);
   add_step_commands(command, arguments.filter);
   command.footer(R"(Steps run in the order given, and each has its own --help. Examples:
   pointserve filter scan.pcd -o out.pcd pass-through --field z --min -1.4 voxel-grid --leaf 0.2

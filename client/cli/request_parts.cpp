@@ -18,6 +18,11 @@ void add_input(v1::Frame& frame, const GlobalOptions& options, const char* name,
   add_input(frame, name, read_input(file, options), source);
 }
 
+void declare_time(const v1::PointTime& time, v1::Frame& frame) {
+  if (time.ByteSizeLong() == 0) return;
+  for (v1::Input& input : *frame.mutable_inputs()) *input.mutable_cloud()->mutable_time() = time;
+}
+
 Report report_steps(const v1::FilterResponse& response) {
   Report steps = Report::array();
   for (const v1::StepReport& step : response.steps()) steps.push_back(to_report(step));

@@ -14,6 +14,9 @@ void add_input(v1::Frame& frame, const char* name, v1::PointCloud cloud, v1::Clo
 void add_input(v1::Frame& frame, const GlobalOptions& options, const char* name,
                const std::filesystem::path& file, v1::CloudSource& source);
 
+// For all of the frame's clouds, if any part of it was given.
+void declare_time(const v1::PointTime& time, v1::Frame& frame);
+
 Report report_steps(const v1::FilterResponse& response);
 
 }  // namespace pointserve::cli

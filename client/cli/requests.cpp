@@ -38,12 +38,6 @@ bool stays_in_frame(const FilterArguments& arguments) {
          });
 }
 
-// For all of the frame's clouds, if any part of it was given.
-void declare_time(const v1::PointTime& time, v1::Frame& frame) {
-  if (time.ByteSizeLong() == 0) return;
-  for (v1::Input& input : *frame.mutable_inputs()) *input.mutable_cloud()->mutable_time() = time;
-}
-
 std::string pairs_as_csv(const v1::SearchResponse& response) {
   const auto at = []<typename T>(T /*type*/, const v1::Tensor& tensor, size_t i) {
     return io::load<T>(&tensor.buffer().data().at(i * sizeof(T)));
@@ -139,6 +133,10 @@ Request build_request(const RegisterArguments& arguments, const GlobalOptions& o
   registration = arguments.registration;
   if (!arguments.output.empty()) {
     io::require_writable_format(arguments.output, arguments.writing);
+    if (std::error_code missing; fs::equivalent(arguments.output, arguments.target, missing)) {
+      io::fail("the aligned source would replace the target {}; name another output",
+               arguments.target);
+    }
     registration.mutable_aligned()->set_mode(v1::DELIVERY_MODE_INLINE);
     add_written_input(request.frame, options, "source", arguments.source, arguments.output,
                       *registration.mutable_source(), false);

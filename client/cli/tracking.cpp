@@ -5,16 +5,19 @@
 #include <nlohmann/json.hpp>
 
 #include "client/cli/failed_files.hpp"
+#include "client/cli/frame_order.hpp"
 #include "client/cli/input_file.hpp"
 #include "client/cli/output_file.hpp"
 #include "client/cli/pictures.hpp"
 #include "client/cli/progress_line.hpp"
 #include "client/cli/read_ahead.hpp"
+#include "client/cli/request_parts.hpp"
 #include "client/lib/scoped_tracker.hpp"
 #include "common/io/cloud.hpp"
 #include "common/io/error.hpp"
 #include "common/io/file.hpp"
 #include "common/io/matrix.hpp"
+#include "common/io/text.hpp"
 
 namespace pointserve::cli {
 namespace {
@@ -25,6 +28,7 @@ v1::Frame frame_of(const Sequence& sequence, size_t index, const v1::Tracker& tr
   v1::Input& input = *frame.add_inputs();
   input.set_name("frame");
   *input.mutable_cloud() = read_input(sequence.files[index], options);
+  declare_time(sequence.time, frame);
 
   v1::Operation& operation = *frame.add_operations() = sequence.first;
   const auto fill = [&](auto& request, v1::CloudSource& source) {
@@ -56,6 +60,24 @@ const v1::TrackingResponse& response_in(const v1::FrameResult& result) {
   return only.has_track() ? only.track() : only.odometry();
 }
 
+// Empty if the cloud has none.
+std::string field_like_time(const v1::PointCloud& cloud) {
+  for (const v1::PointField& field : cloud.fields()) {
+    const std::string name = io::lower_case(field.name());
+    if (name == "t" || name.find("time") != std::string::npos) return field.name();
+  }
+  return {};
+}
+
+// A shell puts scan_10 before scan_2.
+void warn_of_disorder(const std::vector<std::string>& files) {
+  const std::vector<std::string> ordered = in_frame_order(files);
+  const auto [given, due] = std::ranges::mismatch(files, ordered);
+  if (given == files.end() || !are_of_one_sequence(*given, *due)) return;
+  warn(*given,
+       fmt::format("it is given before {}; for the order of their numbers, name the folder", *due));
+}
+
 // The outcome of each frame so far.
 class Log {
  public:
@@ -63,6 +85,7 @@ class Log {
     const v1::TrackingResponse& response = response_in(result);
     poses_ += io::serialize_kitti_pose(response.t_world_sensor());
     degenerate_ += response.state() == v1::TRACKING_STATE_DEGENERATE ? 1 : 0;
+    deskewed_ += response.was_deskewed() ? 1 : 0;
     const Report details = to_report(response);
     if (response.state() >= v1::TRACKING_STATE_LOST) {
       failed_.push_back({{"frame", response.frame()}, {"file", file}, {"state", details["state"]}});
@@ -75,11 +98,13 @@ class Log {
   }
 
   const std::string& poses() const { return poses_; }
+  size_t deskewed() const { return deskewed_; }
   size_t failures() const { return failed_.size(); }
 
   // Its timings are the medians over the frames.
   Report report() {
     Report report{{"frames", times_["server_ms"].size()},
+                  {"deskewed", deskewed_},
                   {"degenerate", degenerate_},
                   {"failed", failed_},
                   {"T_world_sensor", last_pose_},
@@ -93,6 +118,7 @@ class Log {
 
  private:
   std::string poses_;
+  size_t deskewed_ = 0;
   size_t degenerate_ = 0;
   Report failed_ = Report::array();
   Report last_pose_;
@@ -110,9 +136,16 @@ Log send_all(const client::Client& client, const v1::Tracker& tracker, const Seq
   for (size_t i = 0; i < count; ++i) {
     try {
       v1::Frame frame = frames.next();
+      const std::string times = i == 0 ? field_like_time(frame.inputs(0).cloud()) : "";
       if (picture) picture->add_cloud(frame.inputs(0).cloud());
       const auto [result, round_trip_ms] = run_timed(client, std::move(frame));
       log.add(sequence.files[i], result, round_trip_ms);
+      if (!times.empty() && log.deskewed() == 0 && !sequence.first.odometry().start().no_deskew()) {
+        warn(sequence.files[i],
+             fmt::format("scans are not deskewed; if {} holds the points' times, "
+                         "give --time-field, --time-unit and --time-base",
+                         io::quote(times)));
+      }
       if (picture) picture->add_response(response_in(result));
     } catch (const std::runtime_error&) {
       throw FailedFiles({{sequence.files[i], std::current_exception()}});
@@ -126,6 +159,7 @@ Log send_all(const client::Client& client, const v1::Tracker& tracker, const Seq
 
 void follow(const Sequence& sequence, const GlobalOptions& options) {
   require_files(sequence.files);
+  warn_of_disorder(sequence.files);
   std::optional<TrajectoryPicture> picture;
   if (!sequence.plot.empty()) picture.emplace(sequence.files.size());
 
@@ -142,7 +176,9 @@ void follow(const Sequence& sequence, const GlobalOptions& options) {
     write_output(sequence.saved_map, fetch_map(session.client(), tracker.id()));
   poses.commit();
   if (plot) plot->commit();
-  print(log.report(), options.json);
+  Report report = log.report();
+  if (sequence.first.has_track()) report.erase("deskewed");
+  print(report, options.json);
 }
 
 Request build_request(const Sequence& sequence, const GlobalOptions& options) {

@@ -10,6 +10,7 @@ struct Sequence {
   std::string poses;
   std::string saved_map;
   std::string plot;
+  v1::PointTime time;
   // Either kind of operation, with only its start set.
   v1::Operation first;
 };

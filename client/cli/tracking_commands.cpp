@@ -18,13 +18,15 @@ void describe_odometry(CLI::App& command, Sequence& sequence, Output output) {
   command.add_option("SCAN", sequence.files, "In order of time, or a folder of them")->required();
   add_poses_option(command, sequence, output);
   add_message_options(command, *sequence.first.mutable_odometry()->mutable_start(), {"max_gap"});
+  add_time_options(command, sequence.time);
   if (output == Output::kRequired) {
     add_result_option(command, "--save-map", sequence.saved_map, Content::kCloud,
                       "The local map at the end, as a cloud")
         ->type_name("FILE")
         ->excludes("--map");
   }
-  command.footer(R"(Scans whose points have times are deskewed. Examples:
+  command.footer(
+      R"(Scans are deskewed by the times of a known driver, or by those declared. Examples:
   pointserve odometry velodyne/*.bin -o poses.txt --save-map map.pcd --plot drive.png
   pointserve odometry scans/*.pcd --map depot --guess T_map_first.txt -o poses.txt)");
 }

@@ -26,6 +26,8 @@ def files_in(folder):
         ("odometry scans -o poses.txt --save-map scans/0.pcd", 1, "would replace the input"),
         ("odometry a.pcd b.pcd --guess points.csv -o ./points.csv", 1, "the file of --guess"),
         ("filter scan.pcd -o o.npy --indices o.npy", 1, "the file of --output"),
+        ("filter -o scans/0.pcd scans/1.pcd", 1, "looks like one of the inputs"),
+        ("register a.pcd b.pcd -o b.pcd", 1, "would replace the target"),
         ("search a.pcd b.pcd --neighbors 1 -o new/", 1, "that is a folder"),
         ("odometry -o a.xyz b.xyz c.xyz", 1, "name a .csv or .txt file"),
         ("odometry absent.pcd -o poses.txt --save-map nowhere/map.pcd", 1, "nowhere/map.pcd"),

@@ -47,12 +47,12 @@ TEST(Report, TextAlignsTablesWhoseRowsDiffer) {
 
 TEST(Report, TextHasUnitsAlignedMatricesAndDetailsBelowTheirRow) {
   const auto report = Report::parse(R"({
-    "T": [[1, -1e-9], [-0.5, 120.25]],
+    "T": [[1, -1e-12], [-0.5, 120.25]],
     "used_bytes": 1572864,
     "steps": [{"step": "a", "found": {"boxes": [{"size": 7, "min": 0}, {"size": 3, "min": 0}]}}]})");
   EXPECT_EQ(to_text(report),
-            "T       1.000000    0.000000\n"
-            "       -0.500000  120.250000\n"
+            "T       1.0000000000    0.0000000000\n"
+            "       -0.5000000000  120.2500000000\n"
             "used   1.5 MiB\n"
             "steps  step\n"
             "       a\n"

@@ -1,0 +1,31 @@
+#include "client/cli/frame_order.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+namespace pointserve::cli {
+namespace {
+
+TEST(FrameOrder, FollowsCountersAndStampsHoweverTheyWerePrinted) {
+  std::mt19937 random(1);
+  for (const std::vector<std::string>& ordered : std::vector<std::vector<std::string>>{
+           {"a1.2/scan_1.pcd", "a1.2/scan_2.pcd", "a1.2/scan_10.pcd"},
+           {"000009.bin", "000010.bin", "000100.bin"},
+           {"17.0.pcd", "17.25.pcd", "17.5.pcd", "17.75.pcd", "18.0.pcd"},
+           {"17.000109.pcd", "17.01.pcd", "17.100109.pcd", "17.50012.pcd", "17.600123.pcd"},
+           {"17.99999999.pcd", "17.199999999.pcd", "18.5.pcd"},  // seconds and nanoseconds
+           {"run1.2.pcd", "run1.9.pcd", "run1.10.pcd", "run2.1.pcd"},
+           {"9.050.png", "9.100.png", "10.000.png"},
+       }) {
+    std::vector<std::string> files = ordered;
+    for (int round = 0; round < 10; ++round) {
+      std::ranges::shuffle(files, random);
+      EXPECT_EQ(in_frame_order(files), ordered);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace pointserve::cli
