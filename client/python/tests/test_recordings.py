@@ -15,12 +15,13 @@ import laspy
 import mcap.writer
 import numpy as np
 import pytest
+from numpy.lib.recfunctions import append_fields
 from numpy.testing import assert_allclose, assert_array_equal
 from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
-from pointserve import Cloud
+from pointserve import Cloud, steps
 from pointserve._cli.commands import main
 from pointserve.recordings import Bag, BagWriter, Scan, bags, paced, read_las, write_pcd
 
@@ -139,8 +140,59 @@ def test_infer(run, served, client, tmp_path, room):
 
 def test_odometry(run, served, tmp_path, scans):
     record(tmp_path / "in.bag", {"/points": scans})
-    assert "2 tracking" in run("odometry in.bag --leaf 0.25 -o poses.txt range --min 0.1")
+    assert "2 tracking; 0 deskewed" in run(
+        "odometry in.bag --leaf 0.25 -o poses.txt range --min 0.1"
+    )
     assert_allclose(np.loadtxt(tmp_path / "poses.txt")[:, 3], [0, 0.1, 0.2], atol=0.02)
+
+
+def timed(scan, field, times, **options):
+    points = append_fields(Cloud(scan).points, field, times, usemask=False)
+    return Cloud(points, **options)
+
+
+def test_odometry_says_how_many_scans_it_deskewed(run, served, tmp_path, room):
+    times = np.linspace(0, 0.1, len(room), dtype="f4")
+    with BagWriter(tmp_path / "in.bag", "/points") as bag:
+        for index in range(3):
+            bag.write(Scan(START * 10**9 + index * 10**8, timed(room, "time", times)))
+    assert "; 3 deskewed" in run("odometry in.bag -o poses.txt")
+    assert "; 0 deskewed" in run("odometry in.bag -o poses.txt --no-deskew")
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "unit", "base", "of_stamp"),
+    [
+        (0.0, 0.125, "seconds", "stamp", lambda _: 0),
+        (START + 0.0, START + 0.125, "seconds", "absolute", lambda ns: ns / 10**9),
+        (START * 10**9, START * 10**9 + 125 * 10**6, "nanoseconds", "absolute", lambda ns: ns),
+    ],
+)
+def test_a_deskewed_scans_points_are_written_with_its_stamp(
+    client, tmp_path, room, first, last, unit, base, of_stamp
+):
+    time = {"field": "at", "unit": unit, "base": base}
+    raw = timed(room[:2], "at", np.array([first, last]), stamp_ns=START * 10**9, time=time)
+    deskew = steps.deskew(motion=np.eye(4))
+    with BagWriter(tmp_path / "out.mcap", "/points") as bag:
+        bag.write(Scan(0, raw))
+        bag.write(Scan(1, client.filter(raw, deskew).cloud))
+        bag.write(Scan(2, client.filter(raw, deskew, fields=["x", "y", "z"]).cloud))
+    with Bag(tmp_path / "out.mcap") as bag:
+        before, after, _ = (scan.cloud for scan in bag.scans())
+    assert before["at"].tolist() == [first, last]
+    assert after.stamp_ns - before.stamp_ns == pytest.approx(125e6, abs=1000)
+    assert after["at"].tolist() == [of_stamp(after.stamp_ns)] * 2
+
+
+def test_a_deskewed_scan_is_not_deskewed_again(client, room):
+    times = np.linspace(0, 0.1, len(room), dtype="f4")
+    with client.odometry() as raw, client.odometry() as deskewed:
+        for index in range(3):
+            scan = timed(room, "time", times, stamp_ns=START * 10**9 + index * 10**8)
+            done = client.filter(scan, steps.deskew(motion=np.eye(4))).cloud
+            replies = raw.update(scan), deskewed.update(done)
+    assert [each.was_deskewed for each in replies] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,7 @@ def odometry(client: Client, source: Source, arguments: Namespace) -> str:
     }
     require_text(arguments.output)
     states: Counter[str] = Counter()
+    deskewed = 0
     stamp = jump = ""
     with (
         whole_file(arguments.output) as draft,
@@ -95,6 +96,7 @@ def odometry(client: Client, source: Source, arguments: Namespace) -> str:
             reply = tracker.update(cloud, arguments.steps)
             print(*reply.t_world_sensor[:3].ravel().tolist(), file=poses)
             states[reply.state] += 1
+            deskewed += reply.was_deskewed
             previous, stamp = stamp, in_seconds(cloud.stamp_ns or 0)
             if reply.state == "discontinuity":
                 jump = f"{previous} to {stamp}"
@@ -103,7 +105,8 @@ def odometry(client: Client, source: Source, arguments: Namespace) -> str:
                 f"{states['discontinuity']} of {states.total()} scans were not used for their "
                 f"stamps, which step as from {jump}; stamps must rise, by at most --max-gap seconds"
             )
-    return ", ".join(f"{count} {state}" for state, count in states.items()) or "no poses"
+    counts = ", ".join(f"{count} {state}" for state, count in states.items())
+    return f"{counts or 'no poses'}; {deskewed} deskewed"
 
 
 _REPLAYS = {"filter": filter_scans, "infer": infer, "odometry": odometry}

@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cloud import Cloud
+from .. import v1
+from .._request import Request
+from ..cloud import NANOSECONDS, Cloud
+
+_UNIT_NS = {
+    v1.TIME_UNIT_SECONDS: NANOSECONDS,
+    v1.TIME_UNIT_MILLISECONDS: 10**6,
+    v1.TIME_UNIT_MICROSECONDS: 10**3,
+    v1.TIME_UNIT_NANOSECONDS: 1,
+}
 
 
 def records(columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
@@ -18,6 +27,15 @@ def records(columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
 
 
 def packed(cloud: Cloud) -> NDArray[Any]:
-    """Height x width points, with any origin added."""
+    """Height x width points, with any origin added.
+
+    A file cannot say that they were deskewed, so they then all get the stamp as their time.
+    """
     points = records({name: cloud[name] for name in cloud.fields})
+    time: v1.PointTime = Request(v1.PointCloud(), {"time": cloud.time}).message.time
+    if time.deskewed and time.field in cloud.fields:
+        stamp_ns = (cloud.stamp_ns or 0) if time.base == v1.TIME_BASE_ABSOLUTE else 0
+        whole, rest = divmod(stamp_ns, _UNIT_NS[time.unit])
+        # An integer of nanoseconds would lose digits as a float.
+        points[time.field] = whole + rest / _UNIT_NS[time.unit] if rest else whole
     return points.reshape((1, *cloud.points.shape)[-2:])
