@@ -85,9 +85,9 @@ Interval coverage(const std::vector<StampedPose>& poses, Stamp stamp) {
 }
 
 // Spread over a wrong span, a motion would move the points wrongly and look like success.
-void require_one_scan(const Trajectory& trajectory, uint32_t points) {
+void require_one_scan(const Trajectory& trajectory, uint32_t points, bool may_be_instant) {
   const double span = trajectory.last - trajectory.first;
-  if (points > 1 && (span == 0 || span > kLongestScan)) {
+  if (points > 1 && ((span == 0 && !may_be_instant) || span > kLongestScan)) {
     throw InvalidArgument(
         fmt::format("the points' times span {:.6g} s, which is not one moving scan; check the time "
                     "field and its unit",
@@ -146,8 +146,8 @@ Rules rules_for(Executor& executor, Cloud& cloud, const Deskew& step) {
 
   cloud.time.points->deskewed = true;
   cloud.time.restamp = [trajectory = refer.trajectory, covered, by_motion = refer.motion != nullptr,
-                        size = cloud.size](const Executor& done) {
-    if (by_motion) require_one_scan(done.read(trajectory), done.read(size));
+                        size = cloud.size, instant = step.may_be_instant](const Executor& done) {
+    if (by_motion) require_one_scan(done.read(trajectory), done.read(size), instant);
     require_covered(done.read(trajectory), covered);
     return done.read(trajectory).reference_time;
   };

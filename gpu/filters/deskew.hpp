@@ -16,6 +16,8 @@ struct Deskew {
   std::variant<Pose, std::vector<StampedPose>> motion;
   // A share of the scan, or a time.
   std::variant<double, Stamp> reference = 1.0;
+  // Times that are all equal, as a simulator's are, then leave the points alone and are no error.
+  bool may_be_instant = false;
 };
 
 Rules rules_for(Executor& executor, Cloud& cloud, const Deskew& step);

@@ -45,8 +45,13 @@ Odometry::Frame Odometry::issue(Executor& executor, const Cloud& cloud,
   // The motion is steady, so the mean of a voxel's points moves as at the mean of their times.
   if (!timed.time.span_lost) timed.time.averaged = false;
   const bool deskew = options_.deskew && timed.time.points && timed.time.obstacle() == nullptr;
+  if (deskew && timed.time.span_lost) {
+    throw InvalidArgument(
+        "the cloud was filtered in an earlier request, so the scan's start and end are lost; "
+        "filter it in this frame, or start the tracker with no_deskew");
+  }
   if (!deskew) prediction.sweep = {};
-  const Step steps[] = {Deskew{prediction.sweep}};
+  const Step steps[] = {Deskew{.motion = prediction.sweep, .may_be_instant = true}};
   const Cloud scan = deskew ? filter(executor, timed, steps).cloud : cloud;
 
   if (!prediction.continuous) {

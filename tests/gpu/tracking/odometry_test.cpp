@@ -34,6 +34,7 @@ class OdometryTest : public RegistrationFixture {
     if (!steps.empty()) cloud = filter(executor(), cloud, steps).cloud;
     const Odometry::Frame frame = odometry_->issue(executor(), cloud, prior);
     deskewed_ = download(frame.deskewed);
+    frame.deskewed.settled(executor());  // As when it is delivered, which checks its times.
     return frame.commit(executor());
   }
 
@@ -94,6 +95,13 @@ TEST_P(OdometryTest, DeskewsByThePriorOnceWhateverCameBefore) {
       ASSERT_LT(to_wall, 0.005);
     }
   }
+}
+
+TEST_P(OdometryTest, AScanWhoseTimesAreAllEqualStaysAsItIs) {
+  const HostCloud instant = cloud_of({{1, 2, 3}, {4, 5, 6}}, driver_layouts()[0]);
+  start();
+  feed(instant, {}, Pose{.translation = {1, 0, 0}});
+  EXPECT_EQ(deskewed_.positions(), instant.positions());
 }
 
 TEST_P(OdometryTest, AFrameThatFailsLeavesTheMapAlone) {

@@ -128,10 +128,8 @@ class BagWriter:
                 with rosbag1.Writer(draft) as writer1:
                     yield writer1
                 return
-            # Through a link, as rosbags would misread a #, ? or % in a database's path.
-            with tempfile.TemporaryDirectory() as links:
-                Path(links, "drafts").symlink_to(draft.parent)
-                folder, storage = Path(links, "drafts/ros2"), _ROS2_STORAGE[self._path.suffix]
+            with _plainly_named(draft.parent) as drafts:
+                folder, storage = drafts / "ros2", _ROS2_STORAGE[self._path.suffix]
                 with rosbag2.Writer(folder, version=8, storage_plugin=storage) as writer2:
                     yield writer2
                 next(folder.glob(f"*{self._path.suffix}")).rename(draft)
@@ -153,6 +151,17 @@ class BagWriter:
             data=points.reshape(-1).view(np.uint8),
             is_dense=bool(np.isfinite(cloud.xyz).all()),
         )
+
+
+@contextmanager
+def _plainly_named(folder: Path) -> Iterator[Path]:
+    """rosbags would misread a #, ? or % in a database's path. Windows rarely allows a link."""
+    if set("#?%").isdisjoint(str(folder)):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory() as links:
+        Path(links, "drafts").symlink_to(folder)
+        yield Path(links, "drafts")
 
 
 def paced(scans: Iterable[Scan], rate: float = 1) -> Iterator[Scan]:
