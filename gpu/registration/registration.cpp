@@ -1,6 +1,7 @@
 #include "gpu/registration/registration.hpp"
 
 #include "gpu/cloud/normal_columns.hpp"
+#include "gpu/filters/chain.hpp"
 #include "gpu/primitives/accumulate.hpp"
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/repeat.hpp"
@@ -41,6 +42,18 @@ struct MoveRow {
     if (normals.present) normals.set(row, local_pose->rotation * normals.get(rows.row(i)));
   }
 };
+
+struct DropNoReturns {};
+
+Rules rules_for(Executor& /*executor*/, Cloud& /*cloud*/, const DropNoReturns& /*step*/) {
+  return {NoReturnRule{}};
+}
+
+// Where float32 cannot hold the target's coordinates, its anchor moves into the origin.
+Vec3d aligned_origin(const Cloud& source, const Cloud& target) {
+  if (source.layout.has_float64_axes()) return target.origin;
+  return norm(target.local_origin()) > kFloat32Reach ? target.local_origin() : Vec3d{};
+}
 
 // Issues `round` until the solver stops. An idle round costs a GPU less than a turn of its loop.
 template <class Work>
@@ -116,11 +129,15 @@ Registration register_scans(Executor& executor, Scan& source, Scan& target,
 
 Cloud aligned_cloud(Executor& executor, const Registration& registration, const Cloud& source,
                     const Cloud& target) {
-  auto* output = executor.allocate<std::byte>(source.capacity_bytes());
-  Cloud aligned = source.with(output, source.size);
-  // Float32 cannot hold a float64 target's coordinates, so its anchor moves into the origin.
+  // Under an origin, a no-return's zeros would be a point there.
+  const Vec3d origin = aligned_origin(source, target);
+  const Step steps[] = {DropNoReturns{}};
+  const Cloud kept = origin == Vec3d{} ? source : filter(executor, source, steps).cloud;
+
+  auto* output = executor.allocate<std::byte>(kept.capacity_bytes());
+  Cloud aligned = kept.with(output, kept.size);
   aligned.anchor = source.layout.has_float64_axes() ? target.anchor : Vec3d{};
-  aligned.origin = target.local_origin() - aligned.anchor;
+  aligned.origin = origin;
   aligned.finite = false;
   aligned.time.unusable = "registration has moved it out of the sensor's frame";
   aligned.moved_sensors = [result = registration.result, sensors = source.sensors,
@@ -130,8 +147,8 @@ Cloud aligned_cloud(Executor& executor, const Registration& registration, const 
     for (Vec3d& sensor : moved) sensor = pose * (sensor + from) - to;
     return moved;
   };
-  for_each(executor, source.size,
-           MoveRow{source.rows(), registration.local_pose, aligned.anchor,
+  for_each(executor, kept.size,
+           MoveRow{kept.rows(), registration.local_pose, target.anchor + (target.origin - origin),
                    NormalColumns::of(source.layout), output});
   return aligned;
 }

@@ -1,5 +1,8 @@
 #include "gpu/sparse/voxelize.hpp"
 
+#include <algorithm>
+
+#include "gpu/cloud/field_names.hpp"
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/groups.hpp"
 #include "gpu/primitives/select.hpp"
@@ -142,6 +145,10 @@ FeatureSource source_of(const InputFeature& feature, const Sweep& sweep) {
                           feature.field + "'; add it, or send sweeps, whose stamps give it");
   }
   const Field& field = layout.require(feature.field);
+  if (sweep.pose && std::ranges::count(find_normal(layout).value_or(Parts{}), &field) > 0) {
+    throw InvalidArgument("a sweep's pose does not turn its normals, and the model reads '" +
+                          feature.field + "'; move the cloud with a transform step instead");
+  }
   return {static_cast<FeatureSource::Kind>(layout.axis_of(field).value_or(FeatureSource::kColumn)),
           field.column(), feature.scale};
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "gpu/registration/projective.hpp"
 #include "gpu/runtime/error.hpp"
 
@@ -12,6 +14,28 @@ namespace {
 constexpr double kKeyframeOverlap = 0.75;
 // A first image with a surface in less than this share of its pixels is no keyframe.
 constexpr double kLeastCover = 0.02;
+
+// By the smaller image, so that a keyframe that was half covered still serves.
+double shared_part(const RegistrationResult& found) {
+  const uint32_t smaller = std::min(found.source_points, found.target_points);
+  return smaller > 0 ? found.inlier_fraction * found.source_points / smaller : 0;
+}
+
+// Along free motions, a registration leaves the points where the guess put them. They are all in
+// front of a camera, so one that pans along a wall would seem to slide. This leaves the camera.
+Pose with_camera_held(const RegistrationResult& found, const Pose& guess) {
+  const Twist back = twist_of(found.T_target_source.inverse() * guess);
+  std::vector<Twist> orthogonal;
+  Twist step;
+  for (Twist twist : found.unconstrained) {
+    for (const Twist& other : orthogonal) {
+      twist = twist + other * (-dot(twist, other) / dot(other, other));
+    }
+    step = step + twist * (dot(twist, back) / dot(twist, twist));
+    orthogonal.push_back(twist);
+  }
+  return found.T_target_source * step.about({});
+}
 
 }  // namespace
 
@@ -47,10 +71,13 @@ Pending<TrackingResult> DepthTracker::issue(Executor& executor, const Cloud& ima
   const Keyframe target = keyframe_.value_or(Keyframe{pyramid, prediction.pose});
   RegistrationOptions options = options_;
   options.guess = target.pose.inverse() * prediction.pose;
+  options.min_overlap = 0;  // It is judged below.
   const Registration registration = register_pyramids(executor, pyramid, target.pyramid, options);
 
-  return [this, prediction, pyramid, registration](const Executor& done) {
-    const RegistrationResult found = registration.result(done);
+  return [this, prediction, pyramid, registration, guess = options.guess](const Executor& done) {
+    RegistrationResult found = registration.result(done);
+    found.fits = found.fits && shared_part(found) >= options_.min_overlap;
+    found.T_target_source = with_camera_held(found, guess);
     TrackingResult result =
         keyframe_ ? motion_.advance(prediction, found, keyframe_->pose * found.T_target_source)
                   : motion_.advance(prediction, {}, {});

@@ -7,10 +7,6 @@
 namespace pointserve::gpu {
 namespace {
 
-Twist twist_of(const Pose& motion) {
-  return Twist::of(turn_of(motion.rotation), motion.translation);
-}
-
 // Products of poses drift from orthonormal, and each prediction would compound that.
 Pose trued(const Pose& pose) {
   return pose_from_matrix(matrix_of(pose), "the tracker's pose");
@@ -26,6 +22,10 @@ TrackingState state_after(const std::optional<RegistrationResult>& found, bool m
 }
 
 }  // namespace
+
+Twist twist_of(const Pose& motion) {
+  return Twist::of(turn_of(motion.rotation), motion.translation);
+}
 
 MotionModel::MotionModel(const RegistrationOptions& registration, double max_gap)
     : max_gap_(max_gap),

@@ -130,6 +130,21 @@ TEST_P(RegistrationTest, TheAlignedCloudsNormalsAndSensorMoveWithItsPoints) {
   EXPECT_LT(norm(kept.sensor_position() + kept.origin - truth.translation), 0.05);
 }
 
+TEST_P(RegistrationTest, ANoReturnIsNoPointOfTheAlignedCloud) {
+  HostCloud source = moved(street_, {});
+  const uint32_t no_return = source.add({0, 0, 0});
+
+  const Pose near = shift_by({30, 0, 5});
+  align(source, moved(street_, near, float64_layout()), {.guess = near});
+  EXPECT_EQ(aligned_.position(no_return), Vec3d{});
+  EXPECT_LT(norm(aligned_.position(0) - near * source.position(0)), 0.05);
+
+  const Pose utm = shift_by({494000, 4877000, 120});
+  align(source, moved(street_, utm, float64_layout()), {.guess = utm});
+  ASSERT_EQ(aligned_.size(), no_return);
+  EXPECT_LT(norm(aligned_.position(0) - utm * source.position(0)), 0.05);
+}
+
 TEST_P(RegistrationTest, UtmCoordinatesGiveTheSameAlignedPoints) {
   const Pose utm = shift_by({494000, 4877000, 120});
   const HostCloud source = moved(further_on_, utm, float64_layout());

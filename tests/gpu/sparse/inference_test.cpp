@@ -94,6 +94,15 @@ TEST_P(SparseInput, SweepsAreMovedAndGivenTheirTimeLag) {
   EXPECT_REFUSED(infer(spec, newest), "needs a time lag");
 }
 
+TEST_P(SparseInput, NormalsThatASweepsPoseWouldNotTurnAreRefused) {
+  const NetworkSpec spec =
+      voxels_only(Index3{8, 8, 8}, {{0, 0, 0}, {8, 8, 8}, {1, 1, 1}, 2, {{"x"}, {"nz"}}});
+  const HostCloud cloud =
+      cloud_of({{1, 1, 1}}, Layout::xyz().with({"nx", "ny", "nz"}, ScalarType::kFloat32));
+  const auto posed = [&] { return Sweeps{{upload(cloud), shift_by({2, 0, 0}), 0.0}}; };
+  EXPECT_REFUSED(infer(spec, posed), "does not turn its normals");
+}
+
 TEST_P(SparseInput, SubmanifoldOutputKeepsTheInputsOrder) {
   const NetworkSpec spec = chain(Index3{9, 9, 9}, 3, {{kSubmanifold, 8}});
   const SiteRows rows = shuffled(random_tensor(spec, 200));

@@ -155,6 +155,33 @@ TEST_P(DepthTest, ABareWallIsDegenerate) {
   expect_near(result.T_target_source, shift_by({0.05, 0, 0.03}), 0.002, 0.05);
 }
 
+TEST_P(DepthTest, ACameraThatPansAlongAWallStaysWhereItIs) {
+  for (const Walls& walls : {Walls{{0, 0, 0.4}}, Walls{{0, 0, 0.4}, {0, 1.8, 0}}}) {
+    start(kSmall);
+    feed(render(walls, {}));
+    for (uint32_t i = 1; i < 12; ++i) {
+      const Pose truth{rotation_by({0, 0.02 * i, 0}), {}};
+      const TrackingResult result = feed(render(walls, truth, i));
+      ASSERT_EQ(result.state, TrackingState::kDegenerate) << i;
+      expect_near(result.T_world_sensor, truth, 0.02, 0.3);
+    }
+  }
+}
+
+TEST_P(DepthTest, AFirstImageThatIsMostlyCoveredStillServes) {
+  Image covered = render(kCorner, {});
+  for (size_t i = 0; i < covered.size(); ++i) {
+    if (const size_t column = i % kSmall.width; column < 50 || column > 110) covered[i] = 0;
+  }
+  start(kSmall);
+  feed(covered);
+  const Pose truth = shift_by({0.01, 0, 0.02});
+  const TrackingResult result = feed(render(kCorner, truth, 1));
+  EXPECT_EQ(result.state, TrackingState::kTracking);
+  EXPECT_TRUE(result.mapped);
+  expect_near(result.T_world_sensor, truth, 0.005, 0.2);
+}
+
 TEST_P(DepthTest, SaysWhyItDidNotConverge) {
   const Image corner = render(kCorner, {});
   EXPECT_EQ(align(Image(corner.size()), corner).stop_reason, StopReason::kEmptyCloud);
