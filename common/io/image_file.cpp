@@ -91,17 +91,26 @@ v1::Image parse_png(std::string_view file) {
   return image;
 }
 
+// Webcams fill a frame up before its end marker. Damage leaves bytes there too, but not all alike.
+bool is_only_padded(std::string_view file, std::string_view warning) {
+  const size_t end = file.rfind("\xff\xd9");
+  if (end == std::string_view::npos || end == 0) return false;
+  const size_t filler = end - 1 - file.find_last_not_of(file[end - 1], end - 1);
+  constexpr std::string_view kBefore = "Corrupt JPEG data: ";
+  if (!warning.starts_with(kBefore) || !warning.ends_with("bytes before marker 0xd9")) return false;
+  size_t unused = 0;
+  std::from_chars(warning.data() + kBefore.size(), warning.data() + warning.size(), unused);
+  return unused <= filler;
+}
+
 v1::Image parse_jpeg(std::string_view file) {
   const std::unique_ptr<void, decltype(&tjDestroy)> codec(tjInitDecompress(), tjDestroy);
-  // A file that is cut short gives only a warning, as does the harmless padding of many webcams.
-  const size_t end_marker = file.rfind("\xff\xd9");
-  const bool whole = end_marker != std::string_view::npos && end_marker > file.rfind("\xff\xda");
+  // A file that is damaged or cut short gives only a warning, and the message is the first one's.
   const auto check = [&](int status) {
     if (status == 0) return;
     const bool warning = tjGetErrorCode(codec.get()) == TJERR_WARNING;
     const std::string_view message = tjGetErrorStr2(codec.get());
-    const bool padded = message.find("extraneous bytes") != std::string_view::npos;
-    if (!(warning && padded && whole)) fail("bad JPEG: {}", message);
+    if (!warning || !is_only_padded(file, message)) fail("bad JPEG: {}", message);
   };
   const auto* bytes = reinterpret_cast<const unsigned char*>(file.data());
   int width = 0;

@@ -40,11 +40,12 @@ bool is_among(const std::string& word, const Words& words) {
 // How well a name stands for an axis, from not at all to best.
 enum class Fit {
   kNone,
-  kSurveyorsInPhrase,  // Ortho. Height
-  kLetterInPhrase,     // pos_x
-  kLetterFirst,        // x_m
-  kSurveyors,          // Easting (m)
-  kLetterWithUnit,     // X (m)
+  kSurveyorsSecond,  // Ortho. Height
+  kSurveyorsFirst,   // elevation_m
+  kLetterInPhrase,   // pos_x
+  kSurveyors,        // Easting (m)
+  kLetterFirst,      // x_m
+  kLetterWithUnit,   // X (m)
   kLetter,
   kSibling  // Point Z, where x is Point X
 };
@@ -53,10 +54,11 @@ Fit fit(const std::string& name, size_t axis) {
   static const std::array<Words, 3> kSurveyors{
       Words{"easting", "east", "rechtswert"}, Words{"northing", "north", "hochwert"},
       Words{"elevation", "elev", "height", "altitude", "alt", "h\u00F6he", "hoehe"}};
-  static const Words kNoPosition{"acc",      "accuracy", "antenna", "delta",    "err", "error",
-                                 "normal",   "normals",  "offset",  "residual", "rms", "sd",
-                                 "sigma",    "speed",    "std",     "stddev",   "v",   "var",
-                                 "variance", "vel",      "velocity"};
+  static const Words kNoPosition{"acc",   "accuracy", "antenna",  "delta",   "err",     "error",
+                                 "geoid", "score",    "normal",   "normals", "offset",  "residual",
+                                 "rms",   "sd",       "sigma",    "speed",   "std",     "stddev",
+                                 "v",     "var",      "variance", "vel",     "velocity"};
+  static const Words kDatums{"ellipsoid", "ellipsoidal", "grid", "ortho", "orthometric", "utm"};
   const std::string letter(kAxes.substr(axis, 1));
   if (lower_case(name) == letter) return Fit::kLetter;
   const Names words = words_of(name);
@@ -65,16 +67,20 @@ Fit fit(const std::string& name, size_t axis) {
   };
   if (has(kNoPosition) || words.size() > 4) return Fit::kNone;
   const bool alone = words_of(name.substr(0, name.find_first_of("(["))).size() == 1;
-  // Ouster numbers a beam's returns.
-  if (words.front() == letter || words.front() == letter + "1") {
+  // Ouster numbers a beam's returns, as in X1 (m).
+  if (words.front() == letter || (words.front() == letter + "1" && words.size() > 1)) {
     return alone ? Fit::kLetterWithUnit : Fit::kLetterFirst;
   }
   // ParaView and VeloView number the axes.
   if (has({letter}) || (words.front() == "points" && words.back() == std::to_string(axis))) {
     return Fit::kLetterInPhrase;
   }
-  if (!has(kSurveyors[axis])) return Fit::kNone;
-  return alone ? Fit::kSurveyors : Fit::kSurveyorsInPhrase;
+  if (is_among(words.front(), kSurveyors[axis])) {
+    return alone ? Fit::kSurveyors : Fit::kSurveyorsFirst;
+  }
+  // A rod's or a tree's height is no position.
+  const bool of_datum = is_among(words.front(), kDatums) && has(kSurveyors[axis]);
+  return of_datum ? Fit::kSurveyorsSecond : Fit::kNone;
 }
 
 // Whether it is the name of x with the axis's letter in the place of that one.
@@ -123,9 +129,8 @@ bool are_words(Cells cells, char separator) {
 
 // Rather a column's name than a word of a title.
 bool is_telling(std::string_view cell) {
-  static const Words kOthers{"id",        "e",         "n",        "h",       "easting",
-                             "northing",  "elevation", "lat",      "lon",     "latitude",
-                             "longitude", "range",     "distance", "azimuth", "angle"};
+  static const Words kOthers{"id",        "e",   "n",   "h",        "easting",  "northing",
+                             "elevation", "lat", "lon", "latitude", "longitude"};
   const Names words = words_of(cell);
   const auto is_axis = [](const std::string& word) {
     return word.size() == 1 && kAxes.find(word) != std::string_view::npos;
@@ -146,15 +151,12 @@ bool contradicts_usual_order(const Cells& cells) {
   return false;
 }
 
-// Each names its own axis or, like "b" and "V2", nothing.
-bool suit_usual_order(const Cells& cells) {
-  for (size_t axis = 0; axis < kAxes.size(); ++axis) {
-    const std::string name(cells[axis]);
-    const std::string word = words_of(name).front();
-    const bool plain = word.size() <= 1 || name.find_first_of("0123") != std::string::npos;
-    if (!plain && fit(name, axis) == Fit::kNone) return false;
-  }
-  return true;
+// As a radar or a 2D lidar names a column, or as a position in degrees starts.
+bool is_not_cartesian(std::string_view cell) {
+  static const Words kNames{"angle", "azimuth",  "bearing", "distance", "doppler",
+                            "lat",   "latitude", "phi",     "quality",  "range",
+                            "rcs",   "rho",      "theta"};
+  return is_among(words_of(cell).front(), kNames);
 }
 
 }  // namespace
@@ -185,16 +187,19 @@ bool leaves_axes_in_doubt(std::string_view line, char rows_separator, size_t wid
   return std::ranges::any_of(kSeparators, [&](char separator) {
     const Cells cells = header_cells(line, separator);
     if (cells.size() != width || !are_words(cells, separator)) return false;
-    // A title or a remark may happen to have as many words as there are columns, or a few clauses.
-    const bool like_rows = separator != ' ' && separator == rows_separator;
-    const bool is_row_of_names = !is_comment(line) || (like_rows && width > 4);
-    const bool may_be_prose = has_blank && !(like_rows && is_row_of_names);
-    if (may_be_prose && std::ranges::count_if(cells, is_telling) < (width <= 4 ? 2 : 3))
-      return false;
-    if (contradicts_usual_order(cells)) return true;
-    if (width == kAxes.size()) return !suit_usual_order(cells);
-    if (is_comment(line) && fit(std::string(cells[0]), 0) != Fit::kNone) return false;
-    return is_row_of_names || std::ranges::any_of(cells, is_telling);
+    // A title or a remark may happen to have as many words or clauses as there are columns.
+    const bool may_be_prose =
+        has_blank && (separator == ' ' || separator != rows_separator || is_comment(line));
+    const auto is_misfit = [&](std::string_view cell) {
+      return width == kAxes.size() && is_not_cartesian(cell);
+    };
+    const auto telling = std::ranges::count_if(
+        cells, [&](auto cell) { return is_telling(cell) || is_misfit(cell); });
+    if (may_be_prose && telling < (width <= 4 ? 2 : 3)) return false;
+    if (contradicts_usual_order(cells) || std::ranges::any_of(cells, is_misfit)) return true;
+    if (width == kAxes.size()) return false;
+    const bool starts_with_x = fit(std::string(cells[0]), 0) != Fit::kNone;
+    return !is_comment(line) || (!starts_with_x && telling > 0);
   });
 }
 

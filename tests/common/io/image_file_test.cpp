@@ -68,11 +68,12 @@ TEST(ImageFile, ReadsTheSamples) {
   EXPECT_EQ(parse_image(jpeg).buffer().data().size(), 640 * 480 * 3);
   EXPECT_ERROR(parse_image(jpeg.substr(0, jpeg.size() / 2)), "bad JPEG");
 
-  std::string padded = jpeg;
-  padded.insert(jpeg.rfind("\xff\xd9"), 40, 'p');
-  padded.insert(jpeg.rfind("\xff\xda"), 3, 'p');
-  EXPECT_TRUE(parse_image(padded).buffer().data() == parse_image(jpeg).buffer().data());
-  EXPECT_ERROR(parse_image(padded.substr(0, jpeg.size() / 2)), "bad JPEG");
+  const auto before_end = [&](const std::string& bytes) {
+    return std::string(jpeg).insert(jpeg.rfind("\xff\xd9"), bytes);
+  };
+  EXPECT_TRUE(parse_image(before_end(std::string(40, '\0'))).buffer().data() ==
+              parse_image(jpeg).buffer().data());
+  EXPECT_ERROR(parse_image(before_end("what damage leaves of the last rows")), "bad JPEG");
 }
 
 }  // namespace

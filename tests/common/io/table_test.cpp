@@ -143,7 +143,9 @@ TEST(Table, PositionsArePreferredToWhatElseNamesAnAxis) {
            "Easting [m],Northing [m],Ortho. Height [m],Height SD [m]\n1,2,3,9",
            "Easting,Northing,Elevation,Ellipsoidal height,Easting RMS\n1,2,3,9,9",
            "Point X,Point Y,Point Z,Height\n1,2,3,9",
-           "x_m,y_m,z_m,height\n1,2,3,9",
+           "x,y,z_m,height\n1,2,3,9",
+           "x,y,elevation_m,canopy_height_m\n1,2,3,9",
+           "x_map,y_map,z_map,east,north,alt\n1,2,3,9,9,9",
            "vel_x,vel_y,vel_z,pos_x,pos_y,pos_z\n9,9,9,1,2,3",
            "Hochwert;Rechtswert;H\u00F6he\n2;1;3",
            "# frame num: 0\n# TIMESTAMP (ns), ROW, X1 (m), Y1 (m), Z1 (m), X2 (m)\n9,9,1,2,3,9",
@@ -154,7 +156,10 @@ TEST(Table, PositionsArePreferredToWhatElseNamesAnAxis) {
 }
 
 TEST(Table, ThreeColumnsAreXYZUnlessTheirHeaderSaysOtherwise) {
-  for (const char* text : {"V1,V2,V3\n1,2,3", "x;y;h\n1;2;3", "North wall scan\n1 2 3"}) {
+  for (const char* text :
+       {"V1,V2,V3\n1,2,3", "X0,X1,X2\n1,2,3", "PosX,PosY,PosZ\n1,2,3", "Easting,Northing,RL\n1,2,3",
+        "mm,mm,mm\n1,2,3", "Project,Bridge,Survey\n1,2,3", "x;y;h\n1;2;3",
+        "North wall scan\n1 2 3"}) {
     EXPECT_THAT(column(parse_table(text).cloud, "y"), ElementsAre(2)) << text;
   }
 }
@@ -165,7 +170,7 @@ TEST(Table, AHeaderThatLeavesAnAxisInDoubtIsRefusedEvenAsAComment) {
         "Northing,Easting,RL\n1,2,3", "Northing Easting RL\n1 2 3", "y, x, h\n1 2 3",
         "y,x,h\n1 2 3", "Y (m) X (m) H (m)\n1 2 3", "Y,X,H\nm,m,m\n1,2,3", "id e n h\n1 2 3 4",
         "range,azimuth,elevation\n1,2,3", "angle distance quality\n1 2 3", "x,y,rcs\n1,2,3",
-        "lat,lon,alt\n1,2,3", "stamp, row, column, left, ahead\n1,2,3,4,5"}) {
+        "lat,lon,alt\n1,2,3"}) {
     for (const std::string mark : {"", "# ", "#", "//", "% "}) {
       EXPECT_ERROR(parse_table(mark + text), "does not tell which columns");
       EXPECT_NO_THROW(parse_table(mark + text, {"y", "x", "z", "_"})) << mark << text;
@@ -179,7 +184,8 @@ TEST(Table, ProseIsNoHeaderEvenWithAWordForEachColumn) {
         "North wall, by day, thinned\n1 2 3", "Report,,,\n,,,\n1,2,3,4", "#5,6,7,8\n1,2,3,4",
         "#P,5,6,7,a,b\nQ,1,2,3,c,d", "# x y h\n1 2 3", "# exported from my scanner\n1 2 3 4",
         "# North wall, second floor, by day, thinned\n1,2,3,4", "# x and y in metres\n1 2 3 4 5",
-        "# x forward, y left, z up\n1 2 3 4 5 6"}) {
+        "# x forward, y left, z up\n1 2 3 4 5 6", "# range and angle corrected\n1 2 3 4",
+        "# Site A, north wing, second floor, Leica, metres\n1,2,3,4,5"}) {
     const v1::PointCloud cloud = parse_table(text).cloud;
     EXPECT_THAT(CloudView(cloud).position(0), ElementsAre(1, 2, 3)) << text;
   }
@@ -194,6 +200,8 @@ TEST(Table, WhatIsAmbiguousOrDamagedIsRefused) {
   EXPECT_ERROR(parse_table("\"1,234\",\"5,678\",3"), "decimals or thousands");
   EXPECT_ERROR(parse_table("1.5;2.5;3.5\n1.5;2,125;3.5"), "line 2: \"y\" is \"2,125\"");
   EXPECT_ERROR(parse_table("x,y,z\n1,5,2,5,3,5"), "line 2: there are more than 3 values");
+  EXPECT_ERROR(parse_table("X,Y,H,Rod Height\n1,2,3,4"), "does not tell which columns");
+  EXPECT_ERROR(parse_table("x0,y0,z0,x1,y1,z1\n1,2,3,4,5,6"), "does not tell which columns");
   EXPECT_ERROR(parse_table("id,e,n,h\n1,2,3,4"), "does not tell which columns");
   EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n3,.5,.5,0\n4,.5,.5,0"), "may number the points");
   EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n5,.5,.5,0\n9,.5,.5,0"), "may number the points");
