@@ -135,6 +135,14 @@ def test_infer_on_voxels(client):
     assert (reply.voxels, reply.precision) == (2, "fp32")
     assert reply.outputs[0].tensor.features.shape[1] == 128
 
+    wide = {"coords": [[0, 8, 8, 8], [0, 8, 8, 9]], "features": np.ones((2, 4))}
+    again = client.infer("second", voxels=wide, precision="fp32")
+    assert_array_equal(again.outputs[0].tensor.features, reply.outputs[0].tensor.features)
+    with pytest.raises(ValueError, match="32 bits"):
+        client.infer("second", voxels={**wide, "coords": [[0, 8, 8, 8], [0, 8, 8, 1 << 32]]})
+    with pytest.raises(ValueError, match="cloud or voxels, not both"):
+        client.infer("second", np.ones((1, 4)), voxels=voxels)
+
 
 def test_odometry(client, room):
     with client.odometry(leaf=0.25) as tracker:
@@ -171,6 +179,9 @@ def test_features_of_lone_bright_pixels(client):
     for image in (grey, Image(np.dstack([grey] * 3), "bgr8")):
         reply = client.detect_features(image, detector="fast")
         assert reply.keypoints[:, :2].tolist() == [[70, 10], [20, 40]]
+    upper = np.indices(grey.shape)[0] < 30
+    reply = client.detect_features(grey, detector="fast", mask=upper)
+    assert reply.keypoints[:, :2].tolist() == [[70, 10]]
     with pytest.raises(ValueError, match="bgr8"):
         client.detect_features(np.dstack([grey] * 3))
 

@@ -100,15 +100,7 @@ def test_an_endless_stream_reads_only_a_window_ahead(local, room):
     assert next(taken) <= 5 + 3
 
 
-@pytest.mark.parametrize(
-    ("options", "kept", "reason"),
-    [
-        ({"newest_only": True}, [0, 9], "superseded"),
-        ({"max_age": 1000}, [0, 9], "superseded"),
-        ({"max_age": 1e-9}, [], "too_old"),
-    ],
-)
-def test_a_source_that_outruns_the_answers_is_not_held_up(local, room, options, kept, reason):
+def test_a_source_that_outruns_the_answers_is_not_held_up(local, room):
     answered, all_read = threading.Event(), threading.Event()
 
     def frames():
@@ -119,7 +111,7 @@ def test_a_source_that_outruns_the_answers_is_not_held_up(local, room, options, 
         room[:, 3] = -1
         all_read.set()
 
-    stream = local.stream(frames(), window=1, **options)
+    stream = local.stream(frames(), window=1, newest_only=True)
     answers = [next(stream)]
     answered.set()
     assert all_read.wait(60)
@@ -128,8 +120,14 @@ def test_a_source_that_outruns_the_answers_is_not_held_up(local, room, options, 
     ran = {each.sequence: each[0].cloud["intensity"][0] for each in answers if not each.skipped}
     assert all(sequence == value for sequence, value in ran.items())
     # One more may have been on its way when the later ones came.
-    assert set(kept) <= set(ran) and len(ran) <= 3
-    assert {each.skipped for each in answers} - {None} == {reason}
+    assert {0, 9} <= set(ran) and len(ran) <= 3
+    assert {each.skipped for each in answers} - {None} == {"superseded"}
+
+
+@pytest.mark.parametrize(("max_age", "skipped"), [(1000, None), (1e-9, "too_old")])
+def test_max_age_alone_skips_only_what_is_too_old(local, room, max_age, skipped):
+    answers = local.stream([above(room)] * 20, max_age=max_age)
+    assert [each.skipped for each in answers] == [skipped] * 20
 
 
 def test_skipping_reads_an_endless_source_only_so_far_ahead(local, room):

@@ -102,7 +102,9 @@ class Request:
             )
 
     def _set(self, message: Any, name: str, value: Any) -> None:
-        repeated, is_message, enum = _field(message.__class__, name)
+        repeated, is_message, enum, choice = _field(message.__class__, name)
+        if choice and (other := message.WhichOneof(choice)) not in (None, name):
+            raise ValueError(f"give {other} or {name}, not both")
         try:
             if repeated:
                 items = getattr(message, name)
@@ -162,6 +164,8 @@ class Request:
     def _image(self, message: v1.Image, value: Any) -> None:
         is_colour = isinstance(value, Image)
         pixels = as_array(value.pixels if is_colour else value)
+        if pixels.dtype == bool:  # a mask
+            pixels = pixels.view(np.uint8)
         channels = (3,) if is_colour else ()
         if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] != channels:
             raise ValueError(
@@ -173,7 +177,7 @@ class Request:
         self._attach(message.buffer, pixels)
 
     def _tensor(self, message: v1.Tensor, value: Any) -> None:
-        array = as_array(value)
+        array = _narrowed(as_array(value))
         message.type = scalar_type(self._attach(message.buffer, array))
         message.shape.extend(array.shape)
 
@@ -231,6 +235,18 @@ _CONVERSIONS: dict[type, Callable[[Request, Any, Any], None]] = {
 }
 
 
+def _narrowed(array: NDArray[Any]) -> NDArray[Any]:
+    """NumPy and PyTorch default to 64 bits, and the API takes 32."""
+    if array.dtype == np.float64:
+        return array.astype(np.float32)
+    if array.dtype != np.int64:
+        return array
+    narrow = array.astype(np.int32)
+    if not np.array_equal(narrow, array):
+        raise ValueError("its integers do not fit in 32 bits")
+    return narrow
+
+
 def step(kind: str, values: Fields) -> v1.Step:
     message = v1.Step()
     Request(message, {kind: values})
@@ -241,13 +257,14 @@ def step(kind: str, values: Fields) -> v1.Step:
 
 
 @cache
-def _field(kind: Any, name: str) -> tuple[bool, bool, EnumDescriptor | None]:
-    """Whether it is repeated, whether it holds messages, and its enum."""
+def _field(kind: Any, name: str) -> tuple[bool, bool, EnumDescriptor | None, str | None]:
+    """Whether it is repeated, whether it holds messages, its enum, and the name of its oneof."""
     fields = kind.DESCRIPTOR.fields_by_name
     if name not in fields:
         raise TypeError(f"{kind.__name__} has no {name}, only {', '.join(fields)}")
     field = fields[name]
-    return is_repeated(field), field.message_type is not None, field.enum_type
+    choice = field.containing_oneof.name if field.containing_oneof else None
+    return is_repeated(field), field.message_type is not None, field.enum_type, choice
 
 
 @cache

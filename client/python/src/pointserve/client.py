@@ -7,14 +7,15 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Generator, Iterable
+import time
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
 from grpc import StatusCode
 
 from . import _wire, v1
-from ._backlog import Backlog
+from ._backlog import Backlog, Waiting
 from ._calls import Calls
 from ._channel import Channel, is_worth_repeating
 from ._closing import Closing
@@ -108,15 +109,23 @@ class Client(Calls, Closing):
             frames: Read on another thread. Each is copied before the next is asked for.
             window: How many frames may be sent and unanswered.
             newest_only: Skip a frame that has not started when a later one is there.
-            max_age: Skip a frame that cannot start within this many seconds.
+            max_age: Skip a frame that cannot start within this many seconds of being read.
         """
         if window < 1:
             raise ValueError("window must be at least 1")
         if max_age is not None and not 0 < max_age < math.inf:
             raise ValueError("max_age must be above zero; leave it out for no limit")
-        requests = itertools.starmap(_stream_request, enumerate(frames))
-        backlog = Backlog(requests, window, newest_only, max_age)
-        responses = self._channel.stream(backlog if newest_only or max_age else requests, window)
+        waiting = itertools.starmap(_serialised, enumerate(frames))
+        backlog = Backlog(waiting)
+
+        def requests() -> Iterator[bytes]:
+            for frame in backlog if newest_only else waiting:
+                # The server is told the time that is left. Zero would be refused.
+                left = max_age and max(frame.since + max_age - time.monotonic(), 1e-9)
+                values = {"sequence": frame.sequence, "newest_only": newest_only, "max_age": left}
+                yield b"".join([*Request(v1.StreamRequest(), values).inline, *frame.pieces])
+
+        responses = self._channel.stream(requests(), window)
         with closing(backlog), closing(responses):
             for data in responses:
                 response, attachments = _wire.parse(v1.StreamResponse, data)
@@ -195,10 +204,10 @@ class Client(Calls, Closing):
             return self._connection
 
 
-def _stream_request(sequence: int, frame: Frame) -> bytes:
+def _serialised(sequence: int, frame: Frame) -> Waiting:
     if not isinstance(frame, Frame):
         raise TypeError(
             f"a stream takes Frames, as Frame(operations.filter(...)), not {type(frame)}"
         )
     body = _wire.field(v1.StreamRequest.FRAME_FIELD_NUMBER, frame.inline)
-    return b"".join([v1.StreamRequest(sequence=sequence).SerializeToString(), *body])
+    return Waiting(sequence, body, time.monotonic())

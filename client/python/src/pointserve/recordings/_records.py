@@ -33,9 +33,10 @@ def packed(cloud: Cloud) -> NDArray[Any]:
     """
     points = records({name: cloud[name] for name in cloud.fields})
     time: v1.PointTime = Request(v1.PointCloud(), {"time": cloud.time}).message.time
-    if time.deskewed and time.field in cloud.fields:
+    field = next((name for name in cloud.fields if name.lower() == time.field.lower()), None)
+    if time.deskewed and field:
         stamp_ns = (cloud.stamp_ns or 0) if time.base == v1.TIME_BASE_ABSOLUTE else 0
         whole, rest = divmod(stamp_ns, _UNIT_NS[time.unit])
         # An integer of nanoseconds would lose digits as a float.
-        points[time.field] = whole + rest / _UNIT_NS[time.unit] if rest else whole
+        points[field] = whole + rest / _UNIT_NS[time.unit] if rest else whole
     return points.reshape((1, *cloud.points.shape)[-2:])
