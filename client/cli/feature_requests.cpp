@@ -68,13 +68,28 @@ v1::DetectFeaturesRequest& add_detection(v1::Frame& frame, const char* name,
   return detect;
 }
 
+// Painting programs save a mask in colour. Only black hides.
+v1::Image read_mask(const std::string& file) {
+  v1::Image mask = io::read_image(file);
+  if (mask.encoding() == v1::IMAGE_ENCODING_MONO8) return mask;
+  const std::string& bytes = mask.buffer().data();
+  std::string grey(size_t{mask.width()} * mask.height(), '\0');
+  const size_t pixel_bytes = bytes.size() / grey.size();
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    if (bytes[i] != 0) grey[i / pixel_bytes] = '\xff';
+  }
+  mask.set_encoding(v1::IMAGE_ENCODING_MONO8);
+  mask.mutable_buffer()->set_data(std::move(grey));
+  return mask;
+}
+
 }  // namespace
 
 Request build_request(const FeaturesArguments& arguments, const GlobalOptions& /*options*/) {
   Request request;
   auto& detect = add_detection(request.frame, "", arguments.image, arguments.detect);
   if (!arguments.mask.empty()) {
-    *detect.mutable_mask()->mutable_image() = io::read_image(arguments.mask);
+    *detect.mutable_mask()->mutable_image() = read_mask(arguments.mask);
   }
 
   request.finish = [output = arguments.output](const v1::FrameResult& result) {

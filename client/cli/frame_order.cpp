@@ -2,58 +2,98 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
+#include <numeric>
+#include <regex>
+
+#include "common/io/text.hpp"
 
 namespace pointserve::cli {
 namespace {
 
-bool is_digit(char c) {
-  return c >= '0' && c <= '9';
+namespace fs = std::filesystem;
+
+constexpr size_t kNanosecondDigits = 9;
+
+// A file, and the last number in its name.
+struct Frame {
+  std::string file;
+  std::string whole;
+  std::string decimals;
+  // The name up to the end of `whole`, and what follows the number.
+  std::string head;
+  std::string tail;
+};
+
+Frame frame_of(const std::string& file) {
+  static const std::regex kLastNumber(R"((\d+)(?:\.(\d+))?([^\d/]*)$)");
+  const std::string name = fs::path(file).replace_extension().string();
+  std::smatch found;
+  if (!std::regex_search(name, found, kLastNumber)) return {file, "", "", name, ""};
+  return {file, found[1], found[2], found.prefix().str() + found[1].str(), found[3]};
 }
 
-// The digits after the last point that stands between digits, or an empty view at the end.
-std::string_view decimals_in(std::string_view name) {
-  for (size_t at = name.size(); at-- > 2 && name[at] != '/';) {
-    if (!is_digit(name[at]) || name[at - 1] != '.' || !is_digit(name[at - 2])) continue;
-    return name.substr(at, name.find_first_not_of("0123456789", at) - at);
+// After the point is either a fraction, which lacks its trailing zeros, or a count such as of
+// nanoseconds, which lacks its leading ones.
+std::string padded(const std::string& decimals, size_t width, bool fraction) {
+  const std::string zeros(width - decimals.size(), '0');
+  return fraction ? decimals + zeros : zeros + decimals;
+}
+
+// The shortest step between frames, as a share of their span.
+double evenness(const std::vector<Frame>& frames, size_t width, bool fraction) {
+  std::vector<double> times;
+  times.reserve(frames.size());
+  for (const Frame& frame : frames) {
+    const std::string number = "0" + frame.whole + "." + padded(frame.decimals, width, fraction);
+    times.push_back(io::parse_double(number).value_or(0));
   }
-  return name.substr(name.size());
+  std::ranges::sort(times);
+  const double span = times.back() - times.front();
+  std::adjacent_difference(times.begin(), times.end(), times.begin());
+  return *std::min_element(times.begin() + 1, times.end()) / span;
 }
 
-// A float is printed without trailing zeros, and a count of nanoseconds without leading ones.
-bool are_fractions(const std::vector<std::string>& files) {
-  const auto any = [&](auto holds) { return std::ranges::any_of(files, holds, decimals_in); };
-  return any([](std::string_view digits) { return digits.size() > 1 && digits.front() == '0'; }) ||
-         !any([](std::string_view digits) {
-           return digits.size() == 9 || (digits.size() > 1 && digits.back() == '0');
-         });
-}
-
-// With as many decimals as any double needs, so that they compare as whole numbers do.
-std::string padded(std::string name) {
-  constexpr size_t kDecimals = 20;
-  const std::string_view digits = decimals_in(name);
-  if (digits.empty() || digits.size() > kDecimals) return name;
-  return name.insert(digits.data() + digits.size() - name.data(), kDecimals - digits.size(), '0');
+bool have_fractions(const std::vector<Frame>& frames, size_t width) {
+  for (const Frame& frame : frames) {
+    if (frame.decimals.size() < 2) continue;
+    if (frame.decimals.starts_with('0')) return true;
+    if (frame.decimals.ends_with('0')) return false;
+  }
+  if (frames.size() < 2 || width == kNanosecondDigits) return false;
+  return evenness(frames, width, true) > evenness(frames, width, false);
 }
 
 }  // namespace
 
-std::vector<std::string> in_frame_order(std::vector<std::string> files) {
-  const bool fractions = are_fractions(files);
-  std::ranges::sort(
-      files, [](const auto& a, const auto& b) { return ::strverscmp(a.c_str(), b.c_str()) < 0; },
-      [fractions](const std::string& name) { return fractions ? padded(name) : name; });
-  return files;
+std::vector<std::string> in_frame_order(const std::vector<std::string>& files) {
+  std::vector<Frame> frames(files.size());
+  std::ranges::transform(files, frames.begin(), frame_of);
+  size_t width = 0;
+  for (const Frame& frame : frames) width = std::max(width, frame.decimals.size());
+  const bool fraction = have_fractions(frames, width);
+
+  const auto key = [&](const Frame& frame) {
+    return frame.head + "." + padded(frame.decimals, width, fraction) + frame.tail;
+  };
+  const auto before = [](const std::string& a, const std::string& b) {
+    return ::strverscmp(a.c_str(), b.c_str()) < 0;
+  };
+  std::ranges::sort(frames, before, key);
+  std::vector<std::string> ordered(files.size());
+  std::ranges::transform(frames, ordered.begin(), &Frame::file);
+  return ordered;
 }
 
-bool are_of_one_sequence(std::string_view a, std::string_view b) {
-  const auto without_digits = [](std::string_view name) {
-    std::string rest(name);
-    std::erase_if(rest, is_digit);
-    return rest;
+bool are_of_one_sequence(const std::string& a, const std::string& b) {
+  const Frame first = frame_of(a);
+  const Frame second = frame_of(b);
+  const auto before_number = [](const Frame& frame) {
+    return frame.head.substr(0, frame.head.size() - frame.whole.size());
   };
-  return std::ranges::any_of(a, is_digit) && std::ranges::any_of(b, is_digit) &&
-         without_digits(a) == without_digits(b);
+  return !first.whole.empty() && !second.whole.empty() && first.tail == second.tail &&
+         before_number(first) == before_number(second) &&
+         fs::path(a).extension() == fs::path(b).extension();
 }
 
 }  // namespace pointserve::cli

@@ -101,7 +101,7 @@ void describe(CLI::App& command, FeaturesArguments& arguments, Output output) {
   add_result_option(command, "-o,--output", arguments.output, Content::kText,
                     "A CSV file of x,y,score,... rows")
       ->required(output == Output::kRequired);
-  command.add_option("--mask", arguments.mask, "A grey image that is 0 where nothing is wanted");
+  command.add_option("--mask", arguments.mask, "An image that is black where nothing is wanted");
   add_message_options(command, arguments.detect);
   command.footer(R"(Examples:
   pointserve features frame.png --max-features 2000 -o orb.csv

@@ -13,7 +13,7 @@ struct Status {
   }
 
   Report run(const GlobalOptions& options) const {
-    return to_report(Session(options, AllModels()).client().status());
+    return to_report(Session(options).client().status());
   }
 };
 
@@ -57,7 +57,7 @@ struct ListModels {
   }
 
   Report run(const GlobalOptions& options) const {
-    return {{"models", Status().run(options)["models"]}};
+    return {{"models", to_report(Session(options, AllModels()).client().status())["models"]}};
   }
 };
 
@@ -97,7 +97,7 @@ struct ListMaps {
   }
 
   Report run(const GlobalOptions& options) const {
-    return {{"maps", to_report(Session(options).client().status())["maps"]}};
+    return {{"maps", Status().run(options)["maps"]}};
   }
 };
 
