@@ -3,7 +3,8 @@ add_library(pointserve_io
   cloud.cpp cloud_file.cpp columns.cpp conventions.cpp format_table.cpp text_rows.cpp
   bin.cpp las.cpp las_records.cpp lzf.cpp npy_cloud.cpp pcd_read.cpp pcd_write.cpp ply_read.cpp
   ply_write.cpp point_cloud2.cpp
-  table_cells.cpp table_header.cpp table_layout.cpp table_read.cpp table_types.cpp table_write.cpp)
+  axis_names.cpp table_cells.cpp table_header.cpp table_layout.cpp table_read.cpp table_types.cpp
+  table_write.cpp)
 target_link_libraries(pointserve_io
   PUBLIC pointserve_proto fmt::fmt
   PRIVATE FastFloat::fast_float PkgConfig::lzf PkgConfig::jpeg PNG::PNG Threads::Threads)

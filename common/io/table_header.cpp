@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
+#include "common/io/axis_names.hpp"
 #include "common/io/table_cells.hpp"
 #include "common/io/text.hpp"
 
@@ -12,85 +12,10 @@ namespace {
 
 using Words = std::vector<std::string_view>;
 
-constexpr std::string_view kAxes = "xyz";
-
 // Programs such as PCL match these only in lower case.
 constexpr std::array<std::string_view, 14> kWellKnown{
     "intensity", "red",   "green", "blue", "alpha", "rgb", "rgba",
     "ring",      "label", "time",  "nx",   "ny",    "nz",  "curvature"};
-
-// "Point X (m)" gives point, x and m.
-Names words_of(std::string_view name) {
-  Names words(1);
-  for (const char c : lower_case(name)) {
-    if (std::isalnum(static_cast<unsigned char>(c)) != 0 || (c & 0x80) != 0) {
-      words.back() += c;
-    } else if (!words.back().empty()) {
-      words.emplace_back();
-    }
-  }
-  if (words.size() > 1 && words.back().empty()) words.pop_back();
-  return words;
-}
-
-bool is_among(const std::string& word, const Words& words) {
-  return std::ranges::count(words, word) > 0;
-}
-
-// How well a name stands for an axis, from not at all to best.
-enum class Fit {
-  kNone,
-  kSurveyorsSecond,  // Ortho. Height
-  kSurveyorsFirst,   // elevation_m
-  kLetterInPhrase,   // pos_x
-  kSurveyors,        // Easting (m)
-  kLetterFirst,      // x_m
-  kLetterWithUnit,   // X (m)
-  kLetter,
-  kSibling  // Point Z, where x is Point X
-};
-
-Fit fit(const std::string& name, size_t axis) {
-  static const std::array<Words, 3> kSurveyors{
-      Words{"easting", "east", "rechtswert"}, Words{"northing", "north", "hochwert"},
-      Words{"elevation", "elev", "height", "altitude", "alt", "h\u00F6he", "hoehe"}};
-  static const Words kNoPosition{"acc",   "accuracy", "antenna",  "delta",   "err",     "error",
-                                 "geoid", "score",    "normal",   "normals", "offset",  "residual",
-                                 "rms",   "sd",       "sigma",    "speed",   "std",     "stddev",
-                                 "v",     "var",      "variance", "vel",     "velocity"};
-  static const Words kDatums{"ellipsoid", "ellipsoidal", "grid", "ortho", "orthometric", "utm"};
-  const std::string letter(kAxes.substr(axis, 1));
-  if (lower_case(name) == letter) return Fit::kLetter;
-  const Names words = words_of(name);
-  const auto has = [&](const Words& wanted) {
-    return std::ranges::any_of(words, [&](const auto& word) { return is_among(word, wanted); });
-  };
-  if (has(kNoPosition) || words.size() > 4) return Fit::kNone;
-  const bool alone = words_of(name.substr(0, name.find_first_of("(["))).size() == 1;
-  // Ouster numbers a beam's returns, as in X1 (m).
-  if (words.front() == letter || (words.front() == letter + "1" && words.size() > 1)) {
-    return alone ? Fit::kLetterWithUnit : Fit::kLetterFirst;
-  }
-  // ParaView and VeloView number the axes.
-  if (has({letter}) || (words.front() == "points" && words.back() == std::to_string(axis))) {
-    return Fit::kLetterInPhrase;
-  }
-  if (is_among(words.front(), kSurveyors[axis])) {
-    return alone ? Fit::kSurveyors : Fit::kSurveyorsFirst;
-  }
-  // A rod's or a tree's height is no position.
-  const bool of_datum = is_among(words.front(), kDatums) && has(kSurveyors[axis]);
-  return of_datum ? Fit::kSurveyorsSecond : Fit::kNone;
-}
-
-// Whether it is the name of x with the axis's letter in the place of that one.
-bool is_sibling(std::string_view name, size_t axis, std::string_view name_of_x) {
-  Names expected = words_of(name_of_x);
-  const auto letter = std::ranges::find(expected, "x");
-  if (letter == expected.end()) return false;
-  *letter = kAxes[axis];
-  return words_of(name) == expected;
-}
 
 std::string to_name(std::string_view cell) {
   std::string name(cell);
@@ -135,28 +60,27 @@ bool is_telling(std::string_view cell) {
   const auto is_axis = [](const std::string& word) {
     return word.size() == 1 && kAxes.find(word) != std::string_view::npos;
   };
-  return std::ranges::any_of(words, is_axis) || is_among(words.front(), kOthers) ||
+  return std::ranges::any_of(words, is_axis) || std::ranges::count(kOthers, words.front()) > 0 ||
          std::ranges::count(kWellKnown, lower_case(cell)) > 0;
 }
 
 bool contradicts_usual_order(const Cells& cells) {
   for (size_t i = 0; i < cells.size(); ++i) {
     const std::string name = lower_case(cells[i]);
-    const bool northing_first = i == 0 && name == "n";
+    const bool northing_first = i == 0 && (name == "n" || name == "lat" || name == "latitude");
     if (northing_first || std::ranges::count(kWellKnown, name) > 0) return true;
     for (size_t axis = 0; axis < kAxes.size(); ++axis) {
-      if (axis != i && fit(name, axis) != Fit::kNone) return true;
+      if (axis != i && may_name_axis(name, axis)) return true;
     }
   }
   return false;
 }
 
-// As a radar or a 2D lidar names a column, or as a position in degrees starts.
+// As a radar or a 2D lidar names a column.
 bool is_not_cartesian(std::string_view cell) {
-  static const Words kNames{"angle", "azimuth",  "bearing", "distance", "doppler",
-                            "lat",   "latitude", "phi",     "quality",  "range",
-                            "rcs",   "rho",      "theta"};
-  return is_among(words_of(cell).front(), kNames);
+  static const Words kNames{"angle",   "azimuth", "bearing", "distance", "doppler", "phi",
+                            "quality", "range",   "rcs",     "rho",      "theta"};
+  return std::ranges::count(kNames, words_of(cell).front()) > 0;
 }
 
 }  // namespace
@@ -166,20 +90,7 @@ Names parse_table_header(std::string_view line, char separator) {
   if (cells.size() < kAxes.size()) return {};
   Names names(cells.size());
   std::ranges::transform(cells, names.begin(), to_name);
-
-  std::vector<Fit> fits(names.size());
-  std::string name_of_x;
-  for (size_t axis = 0; axis < kAxes.size(); ++axis) {
-    std::ranges::transform(names, fits.begin(), [&](const std::string& name) {
-      return is_sibling(name, axis, name_of_x) ? Fit::kSibling : fit(name, axis);
-    });
-    const auto best = std::ranges::max_element(fits);
-    if (*best == Fit::kNone || std::ranges::count(fits, *best) > 1) return {};
-    std::string& name = names[best - fits.begin()];
-    if (axis == 0) name_of_x = name;
-    name = kAxes[axis];
-  }
-  return names;
+  return with_axes_named(std::move(names));
 }
 
 bool leaves_axes_in_doubt(std::string_view line, char rows_separator, size_t width) {
@@ -198,7 +109,7 @@ bool leaves_axes_in_doubt(std::string_view line, char rows_separator, size_t wid
     if (may_be_prose && telling < (width <= 4 ? 2 : 3)) return false;
     if (contradicts_usual_order(cells) || std::ranges::any_of(cells, is_misfit)) return true;
     if (width == kAxes.size()) return false;
-    const bool starts_with_x = fit(std::string(cells[0]), 0) != Fit::kNone;
+    const bool starts_with_x = may_name_axis(cells[0], 0);
     return !is_comment(line) || (!starts_with_x && telling > 0);
   });
 }

@@ -157,9 +157,9 @@ TEST(Table, PositionsArePreferredToWhatElseNamesAnAxis) {
 
 TEST(Table, ThreeColumnsAreXYZUnlessTheirHeaderSaysOtherwise) {
   for (const char* text :
-       {"V1,V2,V3\n1,2,3", "X0,X1,X2\n1,2,3", "PosX,PosY,PosZ\n1,2,3", "Easting,Northing,RL\n1,2,3",
-        "mm,mm,mm\n1,2,3", "Project,Bridge,Survey\n1,2,3", "x;y;h\n1;2;3",
-        "North wall scan\n1 2 3"}) {
+       {"V1,V2,V3\n1,2,3", "X0,X1,X2\n1,2,3", "lon,lat,elev\n1,2,3", "PosX,PosY,PosZ\n1,2,3",
+        "Easting,Northing,RL\n1,2,3", "mm,mm,mm\n1,2,3", "Project,Bridge,Survey\n1,2,3",
+        "x;y;h\n1;2;3", "North wall scan\n1 2 3"}) {
     EXPECT_THAT(column(parse_table(text).cloud, "y"), ElementsAre(2)) << text;
   }
 }
