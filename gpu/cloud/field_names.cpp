@@ -94,11 +94,11 @@ Layout with_usual_colour(const Layout& layout) {
   if (!colour) return layout;
   const Field& first = *colour->front();
   if (!is_packed_colour(first)) return with_names(layout, *colour, kChannels[0]);
-  std::vector<Field> bytes;
-  for (uint32_t i = 0; i < 3; ++i) {
-    bytes.push_back({kChannels[0][i], ScalarType::kUint8, first.offset + 2 - i});
-  }
-  if (first.is_named("rgba")) bytes.push_back({"alpha", ScalarType::kUint8, first.offset + 3});
+  const auto byte = [&first](const char* name, uint32_t at) {
+    return Field{name, ScalarType::kUint8, first.offset + at};
+  };
+  std::vector bytes{byte("red", 2), byte("green", 1), byte("blue", 0)};
+  if (first.is_named("rgba")) bytes.push_back(byte("alpha", 3));
   return exchanged(layout, *colour, bytes);
 }
 
