@@ -73,15 +73,17 @@ std::vector<std::string> in_frame_order(const std::vector<std::string>& files) {
   for (const Frame& frame : frames) width = std::max(width, frame.decimals.size());
   const bool fraction = have_fractions(frames, width);
 
-  const auto key = [&](const Frame& frame) {
-    return frame.head + "." + padded(frame.decimals, width, fraction) + frame.tail;
-  };
-  const auto before = [](const std::string& a, const std::string& b) {
-    return ::strverscmp(a.c_str(), b.c_str()) < 0;
-  };
-  std::ranges::sort(frames, before, key);
+  using Keyed = std::pair<std::string, std::string>;
+  std::vector<Keyed> keyed(frames.size());
+  std::ranges::transform(frames, keyed.begin(), [&](const Frame& frame) {
+    return Keyed(frame.head + "." + padded(frame.decimals, width, fraction) + frame.tail,
+                 frame.file);
+  });
+  std::ranges::sort(keyed, [](const Keyed& a, const Keyed& b) {
+    return ::strverscmp(a.first.c_str(), b.first.c_str()) < 0;
+  });
   std::vector<std::string> ordered(files.size());
-  std::ranges::transform(frames, ordered.begin(), &Frame::file);
+  std::ranges::transform(keyed, ordered.begin(), &Keyed::second);
   return ordered;
 }
 

@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
-from numpy.ma import MaskedArray, getmaskarray
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import v1
@@ -170,7 +169,12 @@ def grid(
 
 def as_array(value: ArrayLike) -> NDArray[Any]:
     """Unlike np.asarray, it never uncovers the values behind a mask."""
-    if isinstance(value, MaskedArray) and b"\1" in getmaskarray(value).tobytes():
+    # NumPy loads np.ma when it is first named, which most programs can be spared.
+    if (
+        hasattr(value, "mask")
+        and isinstance(value, np.ma.MaskedArray)
+        and b"\1" in np.ma.getmaskarray(value).tobytes()
+    ):
         raise ValueError("a mask cannot be sent; use array.filled(np.nan), or leave those rows out")
     return np.asarray(value)
 
