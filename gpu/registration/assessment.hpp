@@ -79,17 +79,35 @@ struct Assessment {
 
     Twist twists[6];
     if (!degenerate || !principal_twists(sums.resistance, sums.displacement, twists)) return;
-    const Twist back = Twist::of(turn_of(solver.guess.rotation * solver.pose.rotation.transposed()),
-                                 solver.guess * solver.centre - solver.pivot());
-    Twist step;
+    // The last entry of the displacement is the number of points.
+    const double* moments = sums.displacement.at;
+    const double points = moments[kPacked6x6 - 1];
     for (const Twist& twist : twists) {
       if (sums.resistance(twist, twist) > least.resistance) continue;
-      step = step + twist * sums.displacement(twist, back);
-      // The last entry of the displacement is the number of points.
-      unconstrained[unconstrained_count++] =
-          twist * std::sqrt(sums.displacement.at[kPacked6x6 - 1]);
+      unconstrained[unconstrained_count++] = twist * std::sqrt(points);
     }
-    solver.move_to(step.about(solver.pivot()) * solver.pose);
+    double inertia = 0;
+    for (uint32_t i = 0; i < 3; ++i) inertia += moments[packed_index(i, i)];
+    solver.move_to(nearest_to_guess(solver, std::sqrt(inertia / (2 * points))));
+  }
+
+ private:
+  // Least squares over the unconstrained twists, at the held point. A turn counts as the distance
+  // that it moves a point at `radius`, so that the unit of length does not matter.
+  POINTSERVE_HD Pose nearest_to_guess(const Solver& solver, double radius) const {
+    const Vec3d held = solver.pose * solver.held;
+    const Vec3d turn_back = turn_of(solver.guess.rotation * solver.pose.rotation.transposed());
+    const Twist back = Twist::of(turn_back * radius, solver.guess * solver.held - held);
+    Twist basis[6];
+    Twist step;
+    for (uint32_t i = 0; i < unconstrained_count; ++i) {
+      const Twist& free = unconstrained[i];
+      Twist twist = Twist::of(free.turn() * radius, free.move_at(held - solver.pivot()));
+      for (uint32_t k = 0; k < i; ++k) twist = twist + basis[k] * -dot(basis[k], twist);
+      basis[i] = twist * (1 / std::sqrt(dot(twist, twist)));
+      step = step + basis[i] * dot(basis[i], back);
+    }
+    return Twist::of(step.turn() / radius, step.move()).about(held) * solver.pose;
   }
 };
 

@@ -81,7 +81,11 @@ struct FitSurfel {
     const uint32_t column = pixel % camera.width;
     if (row == 0 || row + 1 == camera.height || column == 0 || column + 1 == camera.width)
       return {};
-    const auto at = [&](uint32_t i) { return camera.point(i, depths[i]); };
+    // Beside a hole, the slope is taken to one side.
+    const auto at = [&](uint32_t i) {
+      const uint32_t read = depths[i] > 0 ? i : pixel;
+      return camera.point(read, depths[read]);
+    };
     const Vec3f across =
         cross(at(pixel + camera.width) - at(pixel - camera.width), at(pixel + 1) - at(pixel - 1));
     const Vec3f normal = across * (1 / norm(across));

@@ -43,6 +43,8 @@ struct MeasureOverlap : Outcome {
     T target_points = 0;
   };
 
+  DepthLevel coarse_target;
+
   POINTSERVE_HD void add(Sums<float>& sums, uint32_t pixel) const {
     const auto has_surface = [pixel](const DepthLevel& level) {
       return pixel < level.camera.pixels() && level.surfels[pixel].depth != 0;
@@ -51,7 +53,13 @@ struct MeasureOverlap : Outcome {
     if (!has_surface(factor.source)) return;
     const Round& round = solver->round;
     const Vec3f moved = round.pose * factor.source.point(pixel);
-    sums.overlap.add(squared_norm(factor.pair(pixel, moved, round).residual),
+    const auto squared_distance = [&](const DepthLevel& target) {
+      return squared_norm(
+          ProjectiveFactor{factor.source, target}.pair(pixel, moved, round).residual);
+    };
+    // A point that falls in a small hole still has a partner, and halving has closed such holes.
+    const float squared = squared_distance(factor.target);
+    sums.overlap.add(squared < kInfinity ? squared : squared_distance(coarse_target),
                      solver->stages[0].reach);
   }
 
@@ -86,7 +94,7 @@ Registration register_pyramids(Executor& executor, const DepthPyramid& source,
   accumulate(executor, Count(pixels(kCoarsest)),
              SumConstraints{{factor(kCoarsest), solver, assessment}});
   accumulate(executor, Count(greater(pixels(0), target.levels[0].camera.pixels())),
-             MeasureOverlap{{factor(0), solver, assessment}});
+             MeasureOverlap{{factor(0), solver, assessment}, target.levels[1]});
   return {pending_result(solver, assessment, options, {}, {}), &solver->pose};
 }
 

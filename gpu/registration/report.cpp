@@ -15,7 +15,7 @@ struct SourceFrame {
 
   Twist from_solver(const Twist& twist) const {
     const Mat3<double> back = rotation.transposed();
-    return Twist::of(back * twist.turn(), back * (twist.move() - cross(twist.turn(), arm)));
+    return Twist::of(back * twist.turn(), back * twist.move_at(-arm));
   }
 };
 

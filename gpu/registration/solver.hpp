@@ -36,6 +36,7 @@ struct Solver {
 
   Pose pose;
   Vec3d centre;  // Of the source. Twists turn about it.
+  Vec3d held;    // The point of the source's frame that keeps the guess where the pose is free.
   Round round;
   uint32_t iterations = 0;
   StopReason stop_reason = StopReason::kRunning;

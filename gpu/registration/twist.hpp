@@ -15,6 +15,8 @@ struct Twist {
 
   POINTSERVE_HD Vec3d turn() const { return {at[0], at[1], at[2]}; }
   POINTSERVE_HD Vec3d move() const { return {at[3], at[4], at[5]}; }
+  // How it moves a point that `arm` joins to the pivot.
+  POINTSERVE_HD Vec3d move_at(Vec3d arm) const { return move() + cross(turn(), arm); }
   POINTSERVE_HD Pose about(Vec3d pivot) const {
     const Mat3<double> rotation = rotation_by(turn());
     return {rotation, pivot + move() - rotation * pivot};

@@ -60,7 +60,7 @@ struct VoxelTable {
     if (count == 0) return kNoIndex;
     for (uint32_t i = home(cell, count);; i = i + 1 < count ? i + 1 : 0) {
       const Slot slot = slots[i];
-      if ((slot.cell == cell) | (slot.cell == kNoCell)) return slot.value;
+      if (slot.cell == cell || slot.cell == kNoCell) return slot.value;
     }
   }
 

@@ -124,8 +124,8 @@ Filtered apply(Executor& executor, const Cloud& cloud, const Clusters& step) {
       select(executor, cloud.size,
              KeepLabelled{labelling, subset.copier(), layout.require("label").offset});
 
-  const std::span<std::byte> staged = executor.stage(reported * sizeof(Summary));
-  executor.copy_out(summaries, clusters.limited_to(reported), sizeof(Summary), staged);
+  const std::span<const std::byte> staged =
+      executor.download(summaries, clusters.limited_to(reported), sizeof(Summary));
   return {subset.cloud(kept),
           {[all = cloud.size, kept, clusters, staged,
             origin = cloud.local_origin()](const Executor& done) {

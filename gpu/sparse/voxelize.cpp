@@ -1,8 +1,7 @@
 #include "gpu/sparse/voxelize.hpp"
 
-#include <algorithm>
-
 #include "gpu/cloud/field_names.hpp"
+#include "gpu/cloud/normal_columns.hpp"
 #include "gpu/primitives/for_each.hpp"
 #include "gpu/primitives/groups.hpp"
 #include "gpu/primitives/select.hpp"
@@ -12,7 +11,7 @@ namespace pointserve::gpu {
 namespace {
 
 struct FeatureSource {
-  enum Kind : uint32_t { kX, kY, kZ, kColumn, kTimeLag };
+  enum Kind : uint32_t { kX, kY, kZ, kNormalX, kNormalY, kNormalZ, kColumn, kTimeLag };
 
   Kind kind;
   Column column;
@@ -27,6 +26,7 @@ struct SweepPoints {
   Vec3d origin;
   bool posed;
   Pose pose;
+  NormalColumns normals;
   double time_lag;
   const FeatureSource* features;
 
@@ -46,10 +46,11 @@ struct SweepPoints {
 
   POINTSERVE_HD double feature(uint32_t point, uint32_t channel) const {
     const FeatureSource source = features[channel];
+    const std::byte* row = rows.row(point - first);
     if (source.kind == FeatureSource::kTimeLag) return source.scale * time_lag;
-    return source.scale * (source.kind == FeatureSource::kColumn
-                               ? source.column.get(rows.row(point - first))
-                               : position(point)[source.kind]);
+    if (source.kind == FeatureSource::kColumn) return source.scale * source.column.get(row);
+    if (source.kind <= FeatureSource::kZ) return source.scale * position(point)[source.kind];
+    return source.scale * (pose.rotation * normals.get(row))[source.kind - FeatureSource::kNormalX];
   }
 };
 
@@ -145,12 +146,12 @@ FeatureSource source_of(const InputFeature& feature, const Sweep& sweep) {
                           feature.field + "'; add it, or send sweeps, whose stamps give it");
   }
   const Field& field = layout.require(feature.field);
-  if (sweep.pose && std::ranges::count(find_normal(layout).value_or(Parts{}), &field) > 0) {
-    throw InvalidArgument("a sweep's pose does not turn its normals, and the model reads '" +
-                          feature.field + "'; move the cloud with a transform step instead");
+  uint32_t kind = layout.axis_of(field).value_or(FeatureSource::kColumn);
+  const Parts normal = find_normal(layout).value_or(Parts{});
+  for (uint32_t axis = 0; axis < normal.size(); ++axis) {
+    if (sweep.pose && normal[axis] == &field) kind = FeatureSource::kNormalX + axis;
   }
-  return {static_cast<FeatureSource::Kind>(layout.axis_of(field).value_or(FeatureSource::kColumn)),
-          field.column(), feature.scale};
+  return {static_cast<FeatureSource::Kind>(kind), field.column(), feature.scale};
 }
 
 std::vector<SweepPoints> number_points(Executor& executor, const Sweeps& sweeps,
@@ -166,7 +167,8 @@ std::vector<SweepPoints> number_points(Executor& executor, const Sweeps& sweeps,
     }
     numbered.push_back({sweep.cloud.rows(), sweep.cloud.size, Count(first).capacity(),
                         sweep.cloud.origin, sweep.pose.has_value(), sweep.pose.value_or(Pose{}),
-                        sweep.time_lag.value_or(0), executor.variables<FeatureSource>(sources)});
+                        NormalColumns::of(sweep.cloud.layout), sweep.time_lag.value_or(0),
+                        executor.variables<FeatureSource>(sources)});
     first += sweep.cloud.size.capacity();
   }
   return numbered;

@@ -21,22 +21,6 @@ double shared_part(const RegistrationResult& found) {
   return smaller > 0 ? found.inlier_fraction * found.source_points / smaller : 0;
 }
 
-// Along free motions, a registration leaves the points where the guess put them. They are all in
-// front of a camera, so one that pans along a wall would seem to slide. This leaves the camera.
-Pose with_camera_held(const RegistrationResult& found, const Pose& guess) {
-  const Twist back = twist_of(found.T_target_source.inverse() * guess);
-  std::vector<Twist> orthogonal;
-  Twist step;
-  for (Twist twist : found.unconstrained) {
-    for (const Twist& other : orthogonal) {
-      twist = twist + other * (-dot(twist, other) / dot(other, other));
-    }
-    step = step + twist * (dot(twist, back) / dot(twist, twist));
-    orthogonal.push_back(twist);
-  }
-  return found.T_target_source * step.about({});
-}
-
 }  // namespace
 
 DepthTracker::DepthTracker(const DepthTrackerOptions& options, const Camera& camera,
@@ -74,10 +58,9 @@ Pending<TrackingResult> DepthTracker::issue(Executor& executor, const Cloud& ima
   options.min_overlap = 0;  // It is judged below.
   const Registration registration = register_pyramids(executor, pyramid, target.pyramid, options);
 
-  return [this, prediction, pyramid, registration, guess = options.guess](const Executor& done) {
+  return [this, prediction, pyramid, registration](const Executor& done) {
     RegistrationResult found = registration.result(done);
     found.fits = found.fits && shared_part(found) >= options_.min_overlap;
-    found.T_target_source = with_camera_held(found, guess);
     TrackingResult result =
         keyframe_ ? motion_.advance(prediction, found, keyframe_->pose * found.T_target_source)
                   : motion_.advance(prediction, {}, {});

@@ -12,6 +12,11 @@ Pose trued(const Pose& pose) {
   return pose_from_matrix(matrix_of(pose), "the tracker's pose");
 }
 
+// The inverse of Twist::about at zero.
+Twist twist_of(const Pose& motion) {
+  return Twist::of(turn_of(motion.rotation), motion.translation);
+}
+
 TrackingState state_after(const std::optional<RegistrationResult>& found, bool must_converge) {
   if (!found) return TrackingState::kStarted;
   if (!found->fits || found->stop_reason > StopReason::kMaxIterations) return TrackingState::kLost;
@@ -22,10 +27,6 @@ TrackingState state_after(const std::optional<RegistrationResult>& found, bool m
 }
 
 }  // namespace
-
-Twist twist_of(const Pose& motion) {
-  return Twist::of(turn_of(motion.rotation), motion.translation);
-}
 
 MotionModel::MotionModel(const RegistrationOptions& registration, double max_gap)
     : max_gap_(max_gap),

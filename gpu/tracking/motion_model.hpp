@@ -23,9 +23,6 @@ struct TrackingResult {
   }
 };
 
-// The inverse of Twist::about at zero.
-Twist twist_of(const Pose& motion);
-
 // Follows a sensor from frame to frame, at a constant velocity unless told otherwise.
 class MotionModel {
  public:

@@ -91,6 +91,38 @@ TEST_P(AssessmentTest, CountsTheFreedomsOfAShapeHoweverItIsSampled) {
   }
 }
 
+// Three metres ahead of a sensor that looks along x.
+HostCloud wall_ahead(double unit) {
+  HostCloud wall;
+  for (int y = -60; y <= 60; ++y) {
+    for (int z = -40; z <= 40; ++z) wall.add(Vec3d{3, 0.025 * y, 0.025 * z} * unit);
+  }
+  return wall;
+}
+
+TEST_P(AssessmentTest, ASensorThatPansBeforeAWallStaysWhereItIs) {
+  const Pose truth{rotation_by({0, 0.02, 0.05}), {}};
+  for (const double unit : {1.0, 1000.0}) {
+    const HostCloud wall = wall_ahead(unit);
+    const RegistrationResult result = align(moved(wall, truth.inverse()), wall,
+                                            {.leaf = 0.05 * unit, .max_distance = 0.5 * unit});
+    EXPECT_EQ(result.unconstrained.size(), 3);
+    expect_near(result.T_target_source, truth, 0.005 * unit, 0.1);
+  }
+}
+
+TEST_P(AssessmentTest, PointsFarFromTheirZeroStayWhereTheyAreOnAWall) {
+  const Vec3d middle{3, 0, 0};
+  const Pose far = shift_by({500'000, 4'000'000, 100});
+  const Pose tilt = Twist::of({0, 0.02, 0.05}, {}).about(middle);
+  const HostCloud wall = wall_ahead(1);
+  const RegistrationResult result =
+      align(moved(wall, far * tilt, float64_layout()), moved(wall, far, float64_layout()),
+            {.leaf = 0.05, .max_distance = 0.5});
+  EXPECT_EQ(result.unconstrained.size(), 3);
+  EXPECT_LT(norm(result.T_target_source * (far * middle) - far * middle), 0.01);
+}
+
 TEST_P(AssessmentTest, SixteenBeamsFixAStreetButNotABareFloor) {
   const auto result_in = [&](const sim::Scene& scene) {
     return align(from_message(sim::scan(scene, {.pose = {.x = 0.5}, .seed = 1}, kSixteenBeams)),

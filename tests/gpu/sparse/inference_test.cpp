@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "common/io/npy.hpp"
 #include "gpu/filters/point_steps.hpp"
 #include "gpu/sparse/calibration.hpp"
@@ -94,13 +96,18 @@ TEST_P(SparseInput, SweepsAreMovedAndGivenTheirTimeLag) {
   EXPECT_REFUSED(infer(spec, newest), "needs a time lag");
 }
 
-TEST_P(SparseInput, NormalsThatASweepsPoseWouldNotTurnAreRefused) {
-  const NetworkSpec spec =
-      voxels_only(Index3{8, 8, 8}, {{0, 0, 0}, {8, 8, 8}, {1, 1, 1}, 2, {{"x"}, {"nz"}}});
-  const HostCloud cloud =
-      cloud_of({{1, 1, 1}}, Layout::xyz().with({"nx", "ny", "nz"}, ScalarType::kFloat32));
-  const auto posed = [&] { return Sweeps{{upload(cloud), shift_by({2, 0, 0}), 0.0}}; };
-  EXPECT_REFUSED(infer(spec, posed), "does not turn its normals");
+TEST_P(SparseInput, ASweepsPoseTurnsItsNormals) {
+  const NetworkSpec spec = voxels_only(
+      Index3{8, 8, 8}, {{0, 0, 0}, {8, 8, 8}, {1, 1, 1}, 2, {{"nz"}, {"nx", 2}, {"ny"}}});
+  const std::vector<float> row{1.5, 1.5, 1.5, 0.5, 0.25, -0.75};
+  const Layout layout = Layout::xyz().with({"nx", "ny", "nz"}, ScalarType::kFloat32);
+  const Pose quarter_turn{rotation_by({0, 0, std::numbers::pi / 2}), {5, 0, 0}};
+  const SiteRows voxels = infer(spec, [&] {
+                            const Cloud cloud = upload_cloud(executor(), {layout, 1}, stage(row));
+                            return Sweeps{{cloud, {}, 0.0}, {cloud, quarter_turn, 0.0}};
+                          }).outputs[0];
+  EXPECT_THAT(voxels.coords, ElementsAre(Coordinate{0, 1, 1, 1}, Coordinate{0, 1, 1, 3}));
+  EXPECT_THAT(voxels.features, ElementsAre(-0.75, 1, 0.25, -0.75, -0.5, 0.5));
 }
 
 TEST_P(SparseInput, SubmanifoldOutputKeepsTheInputsOrder) {

@@ -168,6 +168,21 @@ TEST_P(DepthTest, ACameraThatPansAlongAWallStaysWhereItIs) {
   }
 }
 
+TEST_P(DepthTest, ScatteredHolesDoNotSpoilTheFit) {
+  std::mt19937 random(1);
+  const Pose truth{rotation_by({0.01, -0.02, 0.01}), {0.03, -0.02, 0.02}};
+  for (const double share : {0.15, 0.3, 0.5}) {
+    SCOPED_TRACE(share);
+    const auto holed = [&](Image image) {
+      std::ranges::replace_if(
+          image, [&](uint16_t) { return std::bernoulli_distribution(share)(random); }, 0);
+      return image;
+    };
+    const Image source = holed(render(kCorner, truth, 1));
+    expect_accepted(align(source, holed(render(kCorner, {}))), truth, 0.005, 0.15);
+  }
+}
+
 TEST_P(DepthTest, AFirstImageThatIsMostlyCoveredStillServes) {
   Image covered = render(kCorner, {});
   for (size_t i = 0; i < covered.size(); ++i) {
