@@ -20,7 +20,8 @@ void add_input(v1::Frame& frame, const GlobalOptions& options, const char* name,
 
 void declare_time(const v1::PointTime& time, v1::Frame& frame) {
   if (time.ByteSizeLong() == 0) return;
-  for (v1::Input& input : *frame.mutable_inputs()) *input.mutable_cloud()->mutable_time() = time;
+  for (v1::Input& input : *frame.mutable_inputs())
+    input.mutable_cloud()->mutable_time()->MergeFrom(time);
 }
 
 Report report_steps(const v1::FilterResponse& response) {

@@ -60,8 +60,9 @@ const v1::TrackingResponse& response_in(const v1::FrameResult& result) {
   return only.has_track() ? only.track() : only.odometry();
 }
 
-// Empty if the cloud has none.
+// Empty if the cloud has none, or needs none.
 std::string field_like_time(const v1::PointCloud& cloud) {
+  if (cloud.time().deskewed()) return {};
   for (const v1::PointField& field : cloud.fields()) {
     const std::string name = io::lower_case(field.name());
     if (name == "t" || name.find("time") != std::string::npos) return field.name();

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/io/columns.hpp"
+#include "common/io/deskew_mark.hpp"
 #include "common/io/file.hpp"
 #include "common/io/format_table.hpp"
 #include "common/io/table_cells.hpp"
@@ -104,6 +105,10 @@ Warnings write_cloud(const fs::path& path, const v1::PointCloud& cloud,
   }
   if (options.viewpoint != kNoViewpoint && !format.has(kViewpoint)) {
     warnings.emplace_back("the VIEWPOINT is left out; .pcd keeps it");
+  }
+  if (!format.has(kDeskewMark) && needs_deskew_mark(cloud, options.fields)) {
+    warnings.emplace_back(
+        "the file cannot say that it is deskewed, as .pcd and .ply do; give odometry --no-deskew");
   }
   return warnings;
 }

@@ -49,8 +49,8 @@ const std::vector<Format>& cloud_formats() {
   static const Names kColoured{"x", "y", "z", "red", "green", "blue"};
   static const std::vector<Format> formats{
       {".pcd", self_describing(parse_pcd), exact(serialize_pcd),
-       kGrid | kViewpoint | kAsText | kAsCompressed},
-      {".ply", self_describing(parse_ply), exact(serialize_ply), kAsText},
+       kGrid | kViewpoint | kDeskewMark | kAsText | kAsCompressed},
+      {".ply", self_describing(parse_ply), exact(serialize_ply), kDeskewMark | kAsText},
       {".las", self_describing(parse_las)},
       {".npy", parse_npy_cloud, exact(serialize_npy_cloud), kGrid},
       floats(".pcd.bin", nuscenes_columns()),

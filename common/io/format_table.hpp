@@ -9,7 +9,13 @@
 namespace pointserve::io {
 
 // What a format holds besides the points, and how else than by default it can be written.
-enum Ability : unsigned { kGrid = 1, kViewpoint = 2, kAsText = 4, kAsCompressed = 8 };
+enum Ability : unsigned {
+  kGrid = 1,
+  kViewpoint = 2,
+  kAsText = 4,
+  kAsCompressed = 8,
+  kDeskewMark = 16
+};
 
 struct Format {
   std::string_view ending;

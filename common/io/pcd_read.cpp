@@ -4,6 +4,7 @@
 #include "common/io/bulk.hpp"
 #include "common/io/cloud.hpp"
 #include "common/io/columns.hpp"
+#include "common/io/deskew_mark.hpp"
 #include "common/io/lzf.hpp"
 #include "common/io/pcd.hpp"
 #include "common/io/scalar.hpp"
@@ -21,6 +22,7 @@ struct Header {
   Words names, sizes, kinds, counts;
   std::optional<uint32_t> width, height, points;
   Viewpoint viewpoint = kNoViewpoint;
+  std::optional<v1::PointTime> time;
   std::string encoding;
 };
 
@@ -30,10 +32,12 @@ bool is_padding(const v1::PointField& field) {
 
 Header read_header(TextReader& text) {
   Header header;
-  while (text.next_line()) {
+  while (text.next_line_or_comment()) {
     const std::string_view word = text.word();
     const std::string key = lower_case(word);
-    if (key == "fields" || key == "columns") {
+    if (key.starts_with('#')) {
+      read_deskew_mark(text, header.time);
+    } else if (key == "fields" || key == "columns") {
       header.names = text.words();
     } else if (key == "size") {
       header.sizes = text.words();
@@ -174,6 +178,7 @@ CloudFile parse_pcd(std::string file) {
   v1::PointCloud& cloud = result.cloud;
   describe_fields(header, text, cloud);
   describe_size(header, cloud);
+  if (header.time) *cloud.mutable_time() = *header.time;
 
   std::string& data = *cloud.mutable_buffer()->mutable_data();
   if (header.encoding == "ascii") {

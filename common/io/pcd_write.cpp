@@ -5,6 +5,7 @@
 #include "common/io/bulk.hpp"
 #include "common/io/cloud.hpp"
 #include "common/io/conventions.hpp"
+#include "common/io/deskew_mark.hpp"
 #include "common/io/pcd.hpp"
 #include "common/io/scalar.hpp"
 #include "common/io/text_rows.hpp"
@@ -12,7 +13,8 @@
 namespace pointserve::io {
 namespace {
 
-std::string header(const v1::PointCloud& cloud, const Viewpoint& viewpoint, const char* encoding) {
+std::string header(const v1::PointCloud& cloud, const std::string& mark, const Viewpoint& viewpoint,
+                   const char* encoding) {
   std::string names, sizes, kinds, counts;
   for (const v1::PointField& field : cloud.fields()) {
     names += " " + field.name();
@@ -21,9 +23,9 @@ std::string header(const v1::PointCloud& cloud, const Viewpoint& viewpoint, cons
     counts += fmt::format(" {}", field.count());
   }
   return fmt::format(
-      "# .PCD v0.7 - Point Cloud Data file format\nVERSION 0.7\nFIELDS{}\nSIZE{}\nTYPE{}\n"
+      "# .PCD v0.7 - Point Cloud Data file format\n{}VERSION 0.7\nFIELDS{}\nSIZE{}\nTYPE{}\n"
       "COUNT{}\nWIDTH {}\nHEIGHT {}\nVIEWPOINT {}\nPOINTS {}\nDATA {}\n",
-      names, sizes, kinds, counts, cloud.width(), cloud.height(), fmt::join(viewpoint, " "),
+      mark, names, sizes, kinds, counts, cloud.width(), cloud.height(), fmt::join(viewpoint, " "),
       point_count(cloud), encoding);
 }
 
@@ -52,14 +54,15 @@ std::string compress(const v1::PointCloud& cloud) {
 
 std::string serialize_pcd(const v1::PointCloud& cloud, const WriteOptions& options) {
   v1::PointCloud packed = pack_for_pcd(cloud, options.fields);
+  const std::string mark = deskew_mark(cloud, options.fields, "#");
   if (options.encoding == Encoding::kAscii) {
     store_colours_as_integers(packed);
-    return header(packed, options.viewpoint, "ascii") + format_rows(packed, ' ');
+    return header(packed, mark, options.viewpoint, "ascii") + format_rows(packed, ' ');
   }
   if (options.encoding == Encoding::kCompressed) {
-    return header(packed, options.viewpoint, "binary_compressed") + compress(packed);
+    return header(packed, mark, options.viewpoint, "binary_compressed") + compress(packed);
   }
-  return header(packed, options.viewpoint, "binary") + packed.buffer().data();
+  return header(packed, mark, options.viewpoint, "binary") + packed.buffer().data();
 }
 
 }  // namespace pointserve::io

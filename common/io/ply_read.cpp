@@ -4,6 +4,7 @@
 #include "common/io/bulk.hpp"
 #include "common/io/cloud.hpp"
 #include "common/io/columns.hpp"
+#include "common/io/deskew_mark.hpp"
 #include "common/io/ply.hpp"
 #include "common/io/ply_types.hpp"
 #include "common/io/scalar.hpp"
@@ -32,6 +33,7 @@ struct Element {
 struct Header {
   std::string format;
   std::vector<Element> elements;
+  std::optional<v1::PointTime> time;
 };
 
 Scalar to_scalar(const TextReader& text, std::string_view word) {
@@ -71,7 +73,9 @@ Header read_header(TextReader& text) {
       header.elements.back().properties.push_back(read_property(text));
     } else if (key == "end_header") {
       return header;
-    } else if (key != "comment" && key != "obj_info") {
+    } else if (key == "comment") {
+      read_deskew_mark(text, header.time);
+    } else if (key != "obj_info") {
       text.fail("{} does not belong here in a PLY header", quote(word));
     }
   }
@@ -181,6 +185,7 @@ CloudFile parse_ply(std::string file) {
   v1::PointCloud& cloud = result.cloud;
   cloud.set_width(vertex->count);
   cloud.set_height(1);
+  if (header.time) *cloud.mutable_time() = *header.time;
   for (const Property& property : vertex->properties) {
     if (property.length) {
       result.left_out.push_back("the list " + quote(property.name));

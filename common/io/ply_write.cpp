@@ -2,6 +2,7 @@
 
 #include "common/io/cloud.hpp"
 #include "common/io/conventions.hpp"
+#include "common/io/deskew_mark.hpp"
 #include "common/io/ply.hpp"
 #include "common/io/ply_types.hpp"
 #include "common/io/text_rows.hpp"
@@ -11,8 +12,9 @@ namespace pointserve::io {
 std::string serialize_ply(const v1::PointCloud& cloud, const WriteOptions& options) {
   const v1::PointCloud packed = pack_for_ply(cloud, options.fields);
   const bool ascii = options.encoding == Encoding::kAscii;
-  std::string header = fmt::format("ply\nformat {} 1.0\nelement vertex {}\n",
-                                   ascii ? "ascii" : "binary_little_endian", point_count(packed));
+  std::string header = fmt::format(
+      "ply\nformat {} 1.0\n{}element vertex {}\n", ascii ? "ascii" : "binary_little_endian",
+      deskew_mark(cloud, options.fields, "comment"), point_count(packed));
   for (const v1::PointField& field : packed.fields()) {
     const auto type =
         std::ranges::find(kPlyTypes, field.type(), [](const auto& entry) { return entry.second; });

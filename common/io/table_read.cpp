@@ -123,6 +123,11 @@ Names names_by_position(const Survey& survey, const std::vector<Names>& usual) {
         "it has no header, and its first column may number the points; name the columns, as in "
         "--columns _,x,y,z, or _,y,x,z if the northing is first");
   }
+  if (numeric > 3 && survey.columns[0].is_like_time()) {
+    fail(
+        "it has no header, and its first column may be a time; name the columns, as in "
+        "--columns time,x,y,z");
+  }
   if (numeric > 5 && starts_with_grid(survey.columns)) {
     fail(
         "it has no header, and its first two columns may be a scan's row and column; name the "

@@ -23,6 +23,8 @@ class ColumnSurvey {
   bool has_only_integers() const { return integers_; }
   // Whether it may number the rows, with gaps where points were deleted.
   bool spans(size_t rows) const { return integers_ && max_ - min_ + 1 >= rows; }
+  // Whether it may hold Unix times, which are larger than any coordinate in metres or feet.
+  bool is_like_time() const { return min_ >= 1e9 && min_ <= max_; }
 
   // For x, y or z. Far from zero, float32 would hold the points but not a result between them.
   bool needs_float64_as_axis() const;

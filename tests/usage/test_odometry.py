@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 
@@ -18,6 +19,23 @@ def test_times_in_text_are_declared_or_else_named(pointserve, folder):
     report = json.loads(pointserve(f"--json odometry text -o poses.txt {declared}"))
     assert report["deskewed"] == len(scans)
     assert_allclose(np.loadtxt("poses.txt"), np.loadtxt("street/poses.txt"), atol=0.05)
+
+
+@pytest.mark.parametrize("ending", ["pcd", "ply"])
+def test_a_deskewed_file_is_not_deskewed_again(pointserve, folder, ending):
+    pointserve("simulate --drive 3 -o street")
+    scans = sorted(f"street/{each.name}" for each in (folder / "street").glob("*.pcd"))
+    np.savetxt("still.txt", np.eye(4))
+    deskew = ["deskew", "--motion", "still.txt"]
+    pointserve(["filter", *scans, "-o", "straight/", "--format", ending, *deskew])
+
+    for declared in ("", "--time-field time --time-unit seconds --time-base stamp"):
+        report = json.loads(pointserve(f"--json odometry straight -o poses.txt {declared}"))
+        assert report["deskewed"] == 0
+    first = str(min((folder / "straight").iterdir()))
+    assert "deskewed already" in pointserve(["filter", first, "-o", "2.pcd", *deskew], status=1)
+    assert "--no-deskew" in pointserve(["convert", first, "straight.csv"])
+    assert "--no-deskew" not in pointserve(["convert", first, "bare.csv", "--fields", "x,y,z"])
 
 
 def test_a_shells_order_of_numbered_files_is_questioned(pointserve, folder):

@@ -206,6 +206,7 @@ TEST(Table, WhatIsAmbiguousOrDamagedIsRefused) {
   EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n3,.5,.5,0\n4,.5,.5,0"), "may number the points");
   EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n5,.5,.5,0\n9,.5,.5,0"), "may number the points");
   EXPECT_ERROR(parse_table("0 0 .5 .5 .5 9 9 9\n1 0 .5 .5 .5 9 9 9"), "row and column");
+  EXPECT_ERROR(parse_table("1700000000.25,.5,.5,0\n1700000000.5,.5,.5,0"), "may be a time");
   EXPECT_ERROR(parse_table("NCOLS 3\nNROWS 1\n1.5 2.5 3.5"), "ESRI grid");
   EXPECT_ERROR(parse_table("1.0,2.0,abc\n1,2,3\n"), "line 1: \"z\" is \"abc\"");
   EXPECT_ERROR(parse_table("1 2 3\n1 2 3\n1 2 -1.#IND"), "line 3: \"z\" is \"-1.#IND\"");

@@ -29,7 +29,7 @@ def records(columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
 def packed(cloud: Cloud) -> NDArray[Any]:
     """Height x width points, with any origin added.
 
-    A file cannot say that they were deskewed, so they then all get the stamp as their time.
+    A bag cannot say that they were deskewed, so they then all get the stamp as their time.
     """
     points = records({name: cloud[name] for name in cloud.fields})
     time: v1.PointTime = Request(v1.PointCloud(), {"time": cloud.time}).message.time
