@@ -220,9 +220,9 @@ void add_limits(CLI::App& app, Config& config) {
       ->group("Resident clouds");
   Section(app, "Shared memory")
       .size(config.leases.total_bytes, "Leased memory")
-      .size(config.leases.client_bytes, "The same, for one process")
+      .size(config.leases.client_bytes, "The same, for one client")
       .count(config.leases.total_count, "Leases")
-      .count(config.leases.client_count, "The same, for one process")
+      .count(config.leases.client_count, "The same, for one client")
       .count(config.connections.total_count, "Connections to the local socket")
       .count(config.connections.client_count, "The same, for one process");
 }

@@ -10,7 +10,8 @@ add_library(pointserve_cli
   tracking_commands.cpp
   descriptors.cpp help.cpp message_options.cpp misuse.cpp options.cpp
   batch.cpp feature_requests.cpp file_commands.cpp infer_request.cpp request_parts.cpp requests.cpp
-  frame_order.cpp input_file.cpp output_file.cpp pictures.cpp report.cpp session.cpp tracking.cpp
+  frame_order.cpp input_file.cpp output_file.cpp pictures.cpp session.cpp tracking.cpp
+  message_report.cpp report.cpp
   bench/command.cpp bench/load.cpp bench/sensor.cpp bench/summary.cpp)
 target_link_libraries(pointserve_cli PUBLIC
   pointserve_client pointserve_plot pointserve_spelling

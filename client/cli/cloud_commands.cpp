@@ -29,6 +29,7 @@ struct Info {
             {"width", cloud.width()},
             {"height", cloud.height()},
             {"fields", to_report(cloud)["fields"]},
+            {"deskewed", cloud.time().deskewed()},
             {"min", extent.finite != 0 ? Report(extent.min) : Report()},
             {"max", extent.finite != 0 ? Report(extent.max) : Report()}};
   }

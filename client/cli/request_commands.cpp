@@ -116,6 +116,8 @@ void describe(CLI::App& command, MatchArguments& arguments, Output output) {
                     "A CSV file of x1,y1,x2,y2,distance rows")
       ->required(output == Output::kRequired);
   add_message_options(command, arguments.detect, {"detector", "no_suppression"});
+  command.get_option("--threshold")->description("The contrast that makes a corner; 20 by default");
+  command.get_option("--max-features")->description("In each image; 500 by default");
   add_message_options(command, arguments.match);
   command.footer(R"(Example:
   pointserve match left.png right.png --ratio 0.8 -o matches.csv --plot matches.png)");

@@ -84,6 +84,7 @@ void pack_fields(v1::PointCloud& cloud, Attachments& attachments,
   cloud.mutable_fields()->Swap(packed.mutable_fields());
   cloud.set_point_step(packed.point_step());
   cloud.clear_row_step();
+  io::drop_time_without_field(cloud);
   attach(*cloud.mutable_buffer(), {points.get(), size}, attachments, points);
 } catch (const std::runtime_error& error) {
   throw Error(Code::kInvalidArgument, error.what());

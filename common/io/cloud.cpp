@@ -42,6 +42,14 @@ const v1::PointField& find_field(const v1::PointCloud& cloud, std::string_view n
   fail("the cloud has no field {}; it has:{}", quote(name), present);
 }
 
+void drop_time_without_field(v1::PointCloud& cloud) {
+  const std::string name = lower_case(cloud.time().field());
+  const auto is_time = [&](const v1::PointField& field) {
+    return lower_case(field.name()) == name;
+  };
+  if (std::ranges::none_of(cloud.fields(), is_time)) cloud.clear_time();
+}
+
 void require_room(size_t bytes, size_t points, size_t point_bytes) {
   if (points != 0 && bytes / points < point_bytes) {
     fail("the header promises {} points, more than the rest can hold; the file may be cut short",

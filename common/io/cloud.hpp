@@ -21,6 +21,9 @@ void append_field(v1::PointCloud& cloud, std::string_view name, v1::ScalarType t
 // Ignores case. If there is no such field, the error lists those present.
 const v1::PointField& find_field(const v1::PointCloud& cloud, std::string_view name);
 
+// The server refuses a cloud whose `time` names a field that has been left out.
+void drop_time_without_field(v1::PointCloud& cloud);
+
 // Throws unless `bytes` can hold `points` of at least `point_bytes` each. Readers call it before
 // they take memory for what a header promises.
 void require_room(size_t bytes, size_t points, size_t point_bytes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/io/cloud.hpp"
 #include "common/io/columns.hpp"
 #include "common/io/deskew_mark.hpp"
 #include "common/io/file.hpp"
@@ -63,6 +64,7 @@ CloudFile read_cloud_file(const fs::path& path, const Names& columns) {
   return naming(path, [&] {
     CloudFile file = format.parse(std::move(bytes), columns);
     widen_to_api_types(file.cloud);
+    drop_time_without_field(file.cloud);
     return file;
   });
 }

@@ -13,6 +13,7 @@ using Triple = std::array<std::string_view, 3>;
 
 constexpr Triple kPcdNormal{"normal_x", "normal_y", "normal_z"};
 constexpr Triple kPlyNormal{"nx", "ny", "nz"};
+constexpr Triple kPdalNormal{"NormalX", "NormalY", "NormalZ"};
 constexpr Triple kChannels{"red", "green", "blue"};
 constexpr Triple kShortChannels{"r", "g", "b"};  // as CloudCompare saves them
 
@@ -30,11 +31,13 @@ void rename_all(Columns& columns, const Triple& from, const Triple& to) {
   for (size_t i = 0; i < 3; ++i) find(columns, from[i])->name = to[i];
 }
 
-void use_plain_names(Columns& columns, const Triple& foreign_normal, const Triple& normal) {
+void use_plain_names(Columns& columns, const Triple& normal) {
   for (Column& column : columns) {
     column.name = column.is_axis() ? lower_case(column.name) : one_word(column.name);
   }
-  rename_all(columns, foreign_normal, normal);
+  for (const Triple& other : {kPcdNormal, kPlyNormal, kPdalNormal}) {
+    rename_all(columns, other, normal);
+  }
   rename_all(columns, kShortChannels, kChannels);
 }
 
@@ -114,7 +117,7 @@ void store_as_float64(const v1::PointCloud& cloud, Column& column) {
 
 v1::PointCloud pack_for_pcd(const v1::PointCloud& cloud, const Names& fields) {
   Columns columns = columns_of(cloud, fields);
-  use_plain_names(columns, kPlyNormal, kPcdNormal);
+  use_plain_names(columns, kPcdNormal);
   const std::optional<size_t> colour = gather_channels(columns);
   v1::PointCloud packed = pack(cloud, columns);
   if (colour) {
@@ -129,7 +132,7 @@ v1::PointCloud pack_for_pcd(const v1::PointCloud& cloud, const Names& fields) {
 
 v1::PointCloud pack_for_ply(const v1::PointCloud& cloud, const Names& fields) {
   Columns columns = one_value_each(columns_of(cloud, fields));
-  use_plain_names(columns, kPcdNormal, kPlyNormal);
+  use_plain_names(columns, kPlyNormal);
   split_channels(cloud, columns);
   for (Column& column : columns) {
     if (scalar_kind(column.type) != 'F' && scalar_size(column.type) == 8) {

@@ -39,14 +39,6 @@ v1::Pose read_matrix(const std::filesystem::path& path) {
   return naming(path, [&] { return parse_matrix(std::move(text)); });
 }
 
-std::string serialize_matrix(const v1::Pose& pose) {
-  std::string text;
-  for (int i = 0; i < pose.matrix_size(); ++i) {
-    text += fmt::format("{}{}", pose.matrix(i), i % 4 == 3 ? '\n' : ' ');
-  }
-  return text;
-}
-
 std::string serialize_kitti_pose(const v1::Pose& pose) {
   if (pose.matrix_size() != 16) fail("a pose has 16 numbers, not {}", pose.matrix_size());
   return fmt::format("{}\n", fmt::join(pose.matrix().begin(), pose.matrix().end() - 4, " "));

@@ -12,9 +12,6 @@ namespace pointserve::io {
 v1::Pose parse_matrix(std::string text);
 v1::Pose read_matrix(const std::filesystem::path& path);
 
-// Four rows of four numbers, at full precision.
-std::string serialize_matrix(const v1::Pose& pose);
-
 // The first three rows on one line, as in KITTI's files of poses.
 std::string serialize_kitti_pose(const v1::Pose& pose);
 

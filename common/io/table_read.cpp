@@ -126,7 +126,7 @@ Names names_by_position(const Survey& survey, const std::vector<Names>& usual) {
   if (numeric > 3 && survey.columns[0].is_like_time()) {
     fail(
         "it has no header, and its first column may be a time; name the columns, as in "
-        "--columns time,x,y,z");
+        "--columns time,x,y,z, with a _ for each further one");
   }
   if (numeric > 5 && starts_with_grid(survey.columns)) {
     fail(

@@ -41,8 +41,10 @@ struct MeasureOverlap : Outcome {
   struct Sums {
     Overlap<T> overlap;
     T target_points = 0;
+    T coarse_points = 0;
   };
 
+  // Halving has closed the target's small holes, in which a point still has a partner.
   DepthLevel coarse_target;
 
   POINTSERVE_HD void add(Sums<float>& sums, uint32_t pixel) const {
@@ -50,6 +52,7 @@ struct MeasureOverlap : Outcome {
       return pixel < level.camera.pixels() && level.surfels[pixel].depth != 0;
     };
     sums.target_points += has_surface(factor.target) ? 1 : 0;
+    sums.coarse_points += has_surface(coarse_target) ? 1 : 0;
     if (!has_surface(factor.source)) return;
     const Round& round = solver->round;
     const Vec3f moved = round.pose * factor.source.point(pixel);
@@ -57,7 +60,6 @@ struct MeasureOverlap : Outcome {
       return squared_norm(
           ProjectiveFactor{factor.source, target}.pair(pixel, moved, round).residual);
     };
-    // A point that falls in a small hole still has a partner, and halving has closed such holes.
     const float squared = squared_distance(factor.target);
     sums.overlap.add(squared < kInfinity ? squared : squared_distance(coarse_target),
                      solver->stages[0].reach);
@@ -65,7 +67,8 @@ struct MeasureOverlap : Outcome {
 
   POINTSERVE_HD void finish(const Sums<double>& sums) const {
     assessment->overlap = sums.overlap;
-    assessment->target_points = static_cast<uint32_t>(sums.target_points);
+    assessment->target_points =
+        static_cast<uint32_t>(greater(sums.target_points, 4 * sums.coarse_points));
   }
 };
 

@@ -5,6 +5,8 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from pointserve import Cloud
+from pointserve.recordings import write_pcd
 
 
 def test_times_in_text_are_declared_or_else_named(pointserve, folder):
@@ -36,6 +38,20 @@ def test_a_deskewed_file_is_not_deskewed_again(pointserve, folder, ending):
     assert "deskewed already" in pointserve(["filter", first, "-o", "2.pcd", *deskew], status=1)
     assert "--no-deskew" in pointserve(["convert", first, "straight.csv"])
     assert "--no-deskew" not in pointserve(["convert", first, "bare.csv", "--fields", "x,y,z"])
+
+
+def test_pythons_deskew_mark_is_read_and_holds_only_with_its_field(pointserve, folder):
+    time = {"field": "At", "unit": "milliseconds", "base": "stamp", "deskewed": True}
+    write_pcd("marked.pcd", Cloud([[1.0, 2, 3, 40]], ["x", "y", "z", "at"], time=time))
+    assert json.loads(pointserve("--json info marked.pcd"))["deskewed"]
+    pointserve("convert marked.pcd marked.csv")
+    assert np.loadtxt("marked.csv", delimiter=",", skiprows=1).tolist() == [1, 2, 3, 40]
+
+    (folder / "stale.pcd").write_bytes(
+        (folder / "marked.pcd").read_bytes().replace(b"z at", b"z other")
+    )
+    assert not json.loads(pointserve("--json info stale.pcd"))["deskewed"]
+    pointserve("filter stale.pcd -o out.pcd range --min 1")
 
 
 def test_a_shells_order_of_numbered_files_is_questioned(pointserve, folder):

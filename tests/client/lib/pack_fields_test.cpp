@@ -60,6 +60,16 @@ TEST(PackFields, KeepsThePositionAndTheNamedFields) {
   EXPECT_EQ(cloud.fields(4).offset(), 16);
 }
 
+TEST(PackFields, ADeclaredTimeGoesWithItsField) {
+  v1::PointCloud cloud = ouster_cloud();
+  cloud.mutable_time()->set_field("T");
+  Attachments attachments;
+  pack_fields(cloud, attachments, {"t"});
+  EXPECT_TRUE(cloud.has_time());
+  pack_fields(cloud, attachments, {});
+  EXPECT_FALSE(cloud.has_time());
+}
+
 TEST(PackFields, AnEmptyCloudStaysEmpty) {
   v1::PointCloud cloud = ouster_cloud();
   cloud.clear_width();

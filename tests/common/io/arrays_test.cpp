@@ -31,8 +31,9 @@ TEST(Matrix, ErrorsNameTheCause) {
 }
 
 TEST(Matrix, IsWrittenAtFullPrecision) {
-  const std::string text = "1 0 0 4877429.620000001\n0 1 0 0.1\n0 0 1 0\n0 0 0 1\n";
-  EXPECT_EQ(serialize_matrix(parse_matrix(text)), text);
+  const std::string rows = "1 0 0 4877429.620000001\n0 1 0 0.1\n0 0 1 0\n0 0 0 1\n";
+  EXPECT_EQ(serialize_kitti_pose(parse_matrix(rows)),
+            "1 0 0 4877429.620000001 0 1 0 0.1 0 0 1 0\n");
 }
 
 TEST(Npy, BecomesLittleEndianAndRowMajor) {

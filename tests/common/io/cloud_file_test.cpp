@@ -117,6 +117,12 @@ TEST(Pcd, ALargeCloudSurvivesEveryEncodingAndItsFirstFaultIsNamed) {
   EXPECT_ERROR(from_pcd(text), "line 70012: \"?0000\"");
 }
 
+TEST(Pcd, PdalsNormalsGetTheFormatsOwnNames) {
+  const auto cloud = from_pcd("FIELDS X Y Z NormalX NormalY NormalZ\nPOINTS 0\nDATA ascii\n");
+  EXPECT_THAT(serialize_pcd(cloud, {}), HasSubstr("FIELDS x y z normal_x normal_y normal_z\n"));
+  EXPECT_THAT(serialize_ply(cloud, {}), HasSubstr("property float nx\n"));
+}
+
 TEST(Pcd, KeepsItsViewpoint) {
   const CloudFile file = parse_pcd(pcd("VIEWPOINT 1 2 3.5 0 1 0 0\nPOINTS 0\nDATA ascii\n"));
   EXPECT_THAT(serialize_pcd(file.cloud, {.viewpoint = file.viewpoint}),

@@ -34,6 +34,19 @@ Image render(const Walls& walls, const Pose& pose, uint32_t seed = 0) {
   return image;
 }
 
+Image holed(Image image, double share, std::mt19937& random) {
+  std::bernoulli_distribution is_hole(share);
+  std::ranges::replace_if(image, [&](uint16_t) { return is_hole(random); }, 0);
+  return image;
+}
+
+Image with_columns(Image image, size_t first, size_t last) {
+  for (size_t i = 0; i < image.size(); ++i) {
+    if (const size_t column = i % kSmall.width; column < first || column > last) image[i] = 0;
+  }
+  return image;
+}
+
 std::string seven_scenes(int frame, const char* ending) {
   return "depth/7scenes/frame-000" + std::to_string(frame) + ending;
 }
@@ -173,28 +186,26 @@ TEST_P(DepthTest, ScatteredHolesDoNotSpoilTheFit) {
   const Pose truth{rotation_by({0.01, -0.02, 0.01}), {0.03, -0.02, 0.02}};
   for (const double share : {0.15, 0.3, 0.5}) {
     SCOPED_TRACE(share);
-    const auto holed = [&](Image image) {
-      std::ranges::replace_if(
-          image, [&](uint16_t) { return std::bernoulli_distribution(share)(random); }, 0);
-      return image;
-    };
-    const Image source = holed(render(kCorner, truth, 1));
-    expect_accepted(align(source, holed(render(kCorner, {}))), truth, 0.005, 0.15);
+    const Image source = holed(render(kCorner, truth, 1), share, random);
+    expect_accepted(align(source, holed(render(kCorner, {}), share, random)), truth, 0.005, 0.15);
   }
 }
 
 TEST_P(DepthTest, AFirstImageThatIsMostlyCoveredStillServes) {
-  Image covered = render(kCorner, {});
-  for (size_t i = 0; i < covered.size(); ++i) {
-    if (const size_t column = i % kSmall.width; column < 50 || column > 110) covered[i] = 0;
-  }
   start(kSmall);
-  feed(covered);
+  feed(with_columns(render(kCorner, {}), 50, 110));
   const Pose truth = shift_by({0.01, 0, 0.02});
   const TrackingResult result = feed(render(kCorner, truth, 1));
   EXPECT_EQ(result.state, TrackingState::kTracking);
   EXPECT_TRUE(result.mapped);
   expect_near(result.T_world_sensor, truth, 0.005, 0.2);
+}
+
+TEST_P(DepthTest, HolesInAKeyframeDoNotExcuseASmallOverlap) {
+  std::mt19937 random(2);
+  start(kSmall);
+  ASSERT_TRUE(feed(holed(with_columns(render(kCorner, {}), 0, 92), 0.5, random)).mapped);
+  EXPECT_EQ(feed(with_columns(render(kCorner, {}, 1), 68, 160)).state, TrackingState::kLost);
 }
 
 TEST_P(DepthTest, SaysWhyItDidNotConverge) {

@@ -163,7 +163,7 @@ def grid(
             f"row_step of {row_step}, do not match the cloud's {data.size} bytes"
         )
     if height == 1:
-        return data[:row_size].view(dtype)
+        return np.ndarray((width,), dtype, data)
     return np.ndarray((height, width), dtype, data, strides=(row_step, dtype.itemsize))
 
 

@@ -8,14 +8,7 @@ from numpy.typing import NDArray
 
 from .. import v1
 from .._request import Request
-from ..cloud import NANOSECONDS, Cloud
-
-_UNIT_NS = {
-    v1.TIME_UNIT_SECONDS: NANOSECONDS,
-    v1.TIME_UNIT_MILLISECONDS: 10**6,
-    v1.TIME_UNIT_MICROSECONDS: 10**3,
-    v1.TIME_UNIT_NANOSECONDS: 1,
-}
+from ..cloud import Cloud
 
 
 def records(columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
@@ -27,16 +20,16 @@ def records(columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
 
 
 def packed(cloud: Cloud) -> NDArray[Any]:
-    """Height x width points, with any origin added.
-
-    A bag cannot say that they were deskewed, so they then all get the stamp as their time.
-    """
+    """Height x width points, with any origin added."""
     points = records({name: cloud[name] for name in cloud.fields})
+    return points.reshape((1, *cloud.points.shape)[-2:])
+
+
+def deskewed_time(cloud: Cloud) -> v1.PointTime | None:
+    """That of a deskewed cloud which still has the field, named in the cloud's letter case."""
     time: v1.PointTime = Request(v1.PointCloud(), {"time": cloud.time}).message.time
     field = next((name for name in cloud.fields if name.lower() == time.field.lower()), None)
-    if time.deskewed and field:
-        stamp_ns = (cloud.stamp_ns or 0) if time.base == v1.TIME_BASE_ABSOLUTE else 0
-        whole, rest = divmod(stamp_ns, _UNIT_NS[time.unit])
-        # An integer of nanoseconds would lose digits as a float.
-        points[field] = whole + rest / _UNIT_NS[time.unit] if rest else whole
-    return points.reshape((1, *cloud.points.shape)[-2:])
+    if not (time.deskewed and field):
+        return None
+    time.field = field
+    return time

@@ -11,20 +11,28 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from .._closing import Closing
+from .. import v1
 from .._schema import layout
 from ..cloud import NANOSECONDS, Cloud
 from ._output import whole_file
 from ._readers import damaged, open_ros1, open_ros2, reading
-from ._records import packed
+from ._records import deskewed_time, packed
 
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
 _ROS2_STORAGE = {".mcap": rosbag2.StoragePlugin.MCAP, ".db3": rosbag2.StoragePlugin.SQLITE3}
 BAG_ENDINGS = (".bag", *_ROS2_STORAGE)
+_UNIT_NS = {
+    v1.TIME_UNIT_SECONDS: NANOSECONDS,
+    v1.TIME_UNIT_MILLISECONDS: 10**6,
+    v1.TIME_UNIT_MICROSECONDS: 10**3,
+    v1.TIME_UNIT_NANOSECONDS: 1,
+}
 _LONGEST_GAP = 5
 
 
@@ -136,7 +144,7 @@ class BagWriter:
 
     def _message(self, scan: Scan) -> object:
         types: dict[str, Any] = self._store.types
-        cloud, points = scan.cloud, packed(scan.cloud)
+        cloud, points = scan.cloud, _bag_points(scan.cloud)
         stamp_ns = scan.time_ns if cloud.stamp_ns is None else cloud.stamp_ns
         stamp = types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, NANOSECONDS))
         sequence = {"seq": self._count} if self._is_ros1 else {}
@@ -151,6 +159,17 @@ class BagWriter:
             data=points.reshape(-1).view(np.uint8),
             is_dense=bool(np.isfinite(cloud.xyz).all()),
         )
+
+
+def _bag_points(cloud: Cloud) -> NDArray[Any]:
+    """A bag cannot say that points were deskewed, so they then all get the stamp as their time."""
+    points = packed(cloud)
+    if time := deskewed_time(cloud):
+        stamp_ns = (cloud.stamp_ns or 0) if time.base == v1.TIME_BASE_ABSOLUTE else 0
+        whole, rest = divmod(stamp_ns, _UNIT_NS[time.unit])
+        # An integer of nanoseconds would lose digits as a float.
+        points[time.field] = whole + rest / _UNIT_NS[time.unit] if rest else whole
+    return points
 
 
 @contextmanager
