@@ -88,8 +88,10 @@ class Log {
     degenerate_ += response.state() == v1::TRACKING_STATE_DEGENERATE ? 1 : 0;
     deskewed_ += response.was_deskewed() ? 1 : 0;
     const Report details = to_report(response);
-    if (response.state() >= v1::TRACKING_STATE_LOST) {
-      failed_.push_back({{"frame", response.frame()}, {"file", file}, {"state", details["state"]}});
+    const bool too_empty = response.state() == v1::TRACKING_STATE_STARTED && !response.mapped();
+    if (too_empty || response.state() >= v1::TRACKING_STATE_LOST) {
+      const Report state = too_empty ? "too_few_points" : details["state"];
+      failed_.push_back({{"frame", response.frame()}, {"file", file}, {"state", state}});
     }
     last_pose_ = details.value("T_world_sensor", Report());
     execution_ = result.execution();

@@ -43,8 +43,10 @@ ScanTime ScanTime::settled(const Executor& done) const {
     const double start = seconds_between(0, stamp.value_or(0));
     require_between("the deskewed cloud's stamp, in seconds,", start + shift, -kLatestSecond,
                     kLatestSecond);
-    later.stamp = stamp.value_or(0) + std::llround(shift * 1e9);
-    if (points && !points->absolute) later.points->offset -= shift;
+    const bool relative = points && !points->absolute;
+    // Relative times alone are no clock: each scan of a sequence would get the same stamp.
+    if (stamp || !relative) later.stamp = stamp.value_or(0) + std::llround(shift * 1e9);
+    if (relative) later.points->offset -= shift;
   }
   return later;
 }

@@ -25,6 +25,18 @@ struct Constraints {
     resistance.add(arm, across);
     if (on_surface) agreement.add(arm, across);
   }
+
+  // The displacement's entries are the moments of the arms.
+  POINTSERVE_HD T moment(uint32_t row, uint32_t column) const {
+    return displacement.at[packed_index(row, column)];
+  }
+  POINTSERVE_HD T points() const { return moment(5, 5); }
+  POINTSERVE_HD Vec3<T> mean_arm() const {
+    return Vec3<T>{moment(4, 2), moment(5, 0), moment(3, 1)} / points();
+  }
+  POINTSERVE_HD T radius() const {
+    return std::sqrt((moment(0, 0) + moment(1, 1) + moment(2, 2)) / (2 * points()));
+  }
 };
 
 template <class T>
@@ -79,25 +91,22 @@ struct Assessment {
 
     Twist twists[6];
     if (!degenerate || !principal_twists(sums.resistance, sums.displacement, twists)) return;
-    // The last entry of the displacement is the number of points.
-    const double* moments = sums.displacement.at;
-    const double points = moments[kPacked6x6 - 1];
     for (const Twist& twist : twists) {
       if (sums.resistance(twist, twist) > least.resistance) continue;
-      unconstrained[unconstrained_count++] = twist * std::sqrt(points);
+      unconstrained[unconstrained_count++] = twist * std::sqrt(sums.points());
     }
-    double inertia = 0;
-    for (uint32_t i = 0; i < 3; ++i) inertia += moments[packed_index(i, i)];
-    solver.move_to(nearest_to_guess(solver, std::sqrt(inertia / (2 * points))));
+    solver.move_to(nearest_to_guess(sums, solver));
   }
 
  private:
-  // Least squares over the unconstrained twists, at the held point. A turn counts as the distance
-  // that it moves a point at `radius`, so that the unit of length does not matter.
-  POINTSERVE_HD Pose nearest_to_guess(const Solver& solver, double radius) const {
-    const Vec3d held = solver.pose * solver.held;
-    const Vec3d turn_back = turn_of(solver.guess.rotation * solver.pose.rotation.transposed());
-    const Twist back = Twist::of(turn_back * radius, solver.guess * solver.held - held);
+  // Least squares over the unconstrained twists, at the sensor or else at the points' mean. A turn
+  // counts as the distance that it moves the points, so that the unit of length does not matter.
+  POINTSERVE_HD Pose nearest_to_guess(const Constraints<double>& sums, const Solver& solver) const {
+    const Vec3d held =
+        solver.sensor ? solver.pose * *solver.sensor : solver.pivot() + sums.mean_arm();
+    const double radius = sums.radius();
+    const Pose undo = solver.guess * solver.pose.inverse();
+    const Twist back = Twist::of(turn_of(undo.rotation) * radius, undo * held - held);
     Twist basis[6];
     Twist step;
     for (uint32_t i = 0; i < unconstrained_count; ++i) {

@@ -27,6 +27,9 @@ struct RegistrationOptions {
   bool fitness = false;
   // Radians by which the source may be warped and still fit, as it is when deskewed by a guess.
   double warp = 0;
+  // Along free motions the source's sensor keeps the guess, and not its centre. Only for a cloud
+  // that is known to be in the sensor's frame: to hold a map's zero would swing the points.
+  bool holds_sensor = false;
 
   // max_distance and resolution, or the method's defaults.
   double reach() const;

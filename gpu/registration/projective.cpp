@@ -77,7 +77,8 @@ struct MeasureOverlap : Outcome {
 Registration register_pyramids(Executor& executor, const DepthPyramid& source,
                                const DepthPyramid& target, const RegistrationOptions& options) {
   options.check();
-  const Solver start = plan(options, options.guess);
+  Solver start = plan(options, options.guess);
+  start.sensor = Vec3d{};
   Solver* solver = executor.variable(start);
   auto* assessment = executor.variable<Assessment>();
   const auto factor = [&](uint32_t level) {

@@ -21,9 +21,6 @@ struct Begin {
 
   POINTSERVE_HD void operator()(uint32_t /*only*/) const {
     solver->centre = source->centre().as<double>();
-    // The zero of a cloud in a map's frame is no sensor, and holding it would swing the points.
-    const double extent = norm(source->bulk.max - source->bulk.min);
-    if (norm(solver->held - solver->centre) > 2 * extent) solver->held = solver->centre;
     solver->open[0] = source->size;
     solver->move_to(solver->guess);
   }
@@ -121,7 +118,7 @@ Registration register_scans(Executor& executor, Scan& source, Scan& target,
   const Vec3d source_origin = source.cloud.local_origin();
   const Vec3d target_origin = target.cloud.local_origin();
   Solver start = plan(options, shift_by(-target_origin) * options.guess * shift_by(source_origin));
-  start.held = source.cloud.sensor_position() - source.cloud.anchor;
+  if (options.holds_sensor) start.sensor = source.cloud.sensor_position() - source.cloud.anchor;
   Solver* solver = executor.variable(start);
   auto* assessment = executor.variable<Assessment>();
   solve(executor, *source.surface, *target.surface, options.method, start.stages[start.stage].reach,

@@ -35,8 +35,8 @@ struct Solver {
   uint32_t open[kMaxStages] = {1, 1, 1};
 
   Pose pose;
-  Vec3d centre;  // Of the source. Twists turn about it.
-  Vec3d held;    // The point of the source's frame that keeps the guess where the pose is free.
+  Vec3d centre;                 // Of the source. Twists turn about it.
+  std::optional<Vec3d> sensor;  // Of the source, if that is what keeps the guess.
   Round round;
   uint32_t iterations = 0;
   StopReason stop_reason = StopReason::kRunning;

@@ -46,18 +46,22 @@ std::optional<double> MotionModel::time_since(std::optional<Stamp> earlier,
 
 MotionModel::Prediction MotionModel::predict(std::optional<Stamp> stamp,
                                              const std::optional<Pose>& prior) const {
-  if (frames_ == 0) return {true, pose_, prior.value_or(Pose{}), stamp, 0};
+  if (frames_ == 0) return {true, pose_, prior.value_or(Pose{}), stamp, 0, !prior};
   // Drivers without a clock leave every stamp at zero.
   const bool unclocked = stamp == 0 && stamp_ == 0;
   std::optional<double> elapsed = unclocked ? 1 : time_since(stamp_, stamp);
   if (!elapsed && stray_stamp_) elapsed = time_since(*stray_stamp_, stamp);
-  if (!elapsed) return {false, pose_ * prior.value_or(Pose{}), {}, stamp, 0};
+  if (!elapsed) return {false, pose_ * prior.value_or(Pose{}), {}, stamp, 0, !prior};
 
-  const Twist velocity = prior ? twist_of(*prior) * (1 / *elapsed) : velocity_;
+  const Twist velocity = prior ? twist_of(*prior) * (1 / *elapsed) : velocity_.value_or(Twist{});
   // After dropped frames, a scan is shorter than the time since the last.
   const double scan = period_ > 0 && *elapsed > 1.5 * period_ ? period_ : *elapsed;
-  return {true, pose_ * prior.value_or((velocity * *elapsed).about({})),
-          (velocity * scan).about({}), stamp, *elapsed};
+  return {true,
+          pose_ * prior.value_or((velocity * *elapsed).about({})),
+          (velocity * scan).about({}),
+          stamp,
+          *elapsed,
+          !prior && !velocity_};
 }
 
 TrackingResult MotionModel::advance(const Prediction& prediction,
@@ -79,7 +83,9 @@ TrackingResult MotionModel::advance(const Prediction& prediction,
 
   // An error in the predicted sweep moves a scan's end but not its middle. Velocities measured
   // between ends would feed that error back, and ring.
-  fix_at(pose_ * (twist_of(prediction.sweep) * 0.5).about({}).inverse());
+  const Pose to_middle = (twist_of(prediction.sweep) * 0.5).about({}).inverse();
+  if (prediction.ends_skew && fix_) fix_ = *fix_ * to_middle;
+  fix_at(pose_ * to_middle);
   return result;
 }
 
@@ -88,7 +94,7 @@ TrackingResult MotionModel::advance(const Prediction& prediction,
 void MotionModel::fix_at(const Pose& middle) {
   if (fix_) {
     const Twist motion = twist_of(fix_->inverse() * middle);
-    const bool leap = steady_ && norm(motion.move() - velocity_.move() * since_fix_) > reach_;
+    const bool leap = steady_ && norm(motion.move() - velocity_->move() * since_fix_) > reach_;
     if (!leap) velocity_ = motion * (1 / since_fix_);
     steady_ = !leap;
   }

@@ -32,6 +32,9 @@ class MotionModel {
     Pose sweep;  // The motion during one scan, by which it is deskewed.
     std::optional<Stamp> stamp;
     double elapsed;  // Seconds since the last frame, or 1 where there are no stamps.
+    bool blind;      // No motion is known yet, so the sensor is taken to be still.
+    // Set by the caller for the first deskewed scan in a world that was made of skewed ones.
+    bool ends_skew = false;
   };
 
   // `registration` is how each frame is registered, from the first one's pose as its guess.
@@ -53,7 +56,7 @@ class MotionModel {
   bool must_converge_;
   uint64_t frames_ = 0;
   Pose pose_;
-  Twist velocity_;
+  std::optional<Twist> velocity_;
   bool steady_ = false;  // The velocity was measured from the last frame that registered.
   double period_ = 0;
 

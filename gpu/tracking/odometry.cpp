@@ -18,7 +18,8 @@ RegistrationOptions registration_of(const OdometryOptions& options, const Pose& 
   return {.guess = guess,
           .leaf = options.leaf,
           .max_distance = options.max_distance.value_or(2 * options.leaf),
-          .warp = 0.02};
+          .warp = 0.02,
+          .holds_sensor = true};
 }
 
 }  // namespace
@@ -51,6 +52,8 @@ Odometry::Frame Odometry::issue(Executor& executor, const Cloud& cloud,
         "filter it in this frame, or start the tracker with no_deskew");
   }
   if (!deskew) prediction.sweep = {};
+  prediction.blind = deskew && prediction.blind;
+  prediction.ends_skew = deskew && map_is_skewed_ && !prediction.blind;
   const Step steps[] = {Deskew{.motion = prediction.sweep, .may_be_instant = true}};
   const Cloud scan = deskew ? filter(executor, timed, steps).cloud : cloud;
 
@@ -58,9 +61,9 @@ Odometry::Frame Odometry::issue(Executor& executor, const Cloud& cloud,
     return {scan, deskew,
             [this, prediction](const Executor&) { return motion_.advance(prediction, {}, {}); }};
   }
-  return {
-      scan, deskew,
-      options_.map ? localise(executor, {scan}, prediction) : map(executor, {scan}, prediction)};
+  return {scan, deskew,
+          options_.map ? localise(executor, {scan}, prediction)
+                       : map(executor, {scan}, {cloud}, prediction)};
 }
 
 Pending<TrackingResult> Odometry::localise(Executor& executor, Scan scan,
@@ -73,7 +76,9 @@ Pending<TrackingResult> Odometry::localise(Executor& executor, Scan scan,
   };
 }
 
-Pending<TrackingResult> Odometry::map(Executor& executor, Scan scan,
+// Scans of a steady motion are all skewed alike, and so register truly to one another. The first
+// that can be deskewed is therefore placed by its `raw` points, and then begins the map again.
+Pending<TrackingResult> Odometry::map(Executor& executor, Scan scan, Scan raw,
                                       const MotionModel::Prediction& prediction) {
   const RegistrationOptions options = registration_of(options_, prediction.pose);
   const Vec3d sensor = prediction.pose * (scan.cloud.origin + scan.cloud.sensor_position());
@@ -85,14 +90,14 @@ Pending<TrackingResult> Odometry::map(Executor& executor, Scan scan,
   PlacedScan placed{.surface = *scan.surface, .sensor = sensor};
   if (map_) {
     Scan target{map_->cloud(), map_->surface};
-    registration = register_scans(executor, scan, target, options);
+    registration = register_scans(executor, prediction.ends_skew ? raw : scan, target, options);
     placed.pose = registration->local_pose;
     placed.pose_origin = map_->origin;
   } else {
     placed.pose = executor.variable(prediction.pose * shift_by(scan.cloud.local_origin()));
   }
-  const LocalMap extended =
-      extend_map(executor, map_ ? &*map_ : nullptr, placed, limits_of(options_), spare_);
+  const LocalMap* kept = map_ && !prediction.ends_skew ? &*map_ : nullptr;
+  const LocalMap extended = extend_map(executor, kept, placed, limits_of(options_), spare_);
 
   return [this, prediction, registration, extended](const Executor& done) {
     const uint32_t points = done.read(extended.size);
@@ -102,6 +107,7 @@ Pending<TrackingResult> Odometry::map(Executor& executor, Scan scan,
         motion_.advance(prediction, found, found ? found->T_target_source : Pose{});
     result.mapped = found ? result.registered() : points >= kFewestFirstPoints;
     if (result.mapped) {
+      map_is_skewed_ = prediction.blind && (!map_ || map_is_skewed_);
       map_.emplace(extended).size = Count(points);
       std::swap(in_use_, spare_);
     }

@@ -45,12 +45,13 @@ class Odometry {
  private:
   Pending<TrackingResult> localise(Executor& executor, Scan scan,
                                    const MotionModel::Prediction& prediction);
-  Pending<TrackingResult> map(Executor& executor, Scan scan,
+  Pending<TrackingResult> map(Executor& executor, Scan scan, Scan raw,
                               const MotionModel::Prediction& prediction);
 
   OdometryOptions options_;
   MotionModel motion_;
   std::optional<LocalMap> map_;
+  bool map_is_skewed_ = false;  // Its scans came before any motion was known.
   // The map is in one half of the storage, and its successor is built in the other.
   std::byte* in_use_;
   std::byte* spare_;

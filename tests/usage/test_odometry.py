@@ -54,6 +54,12 @@ def test_pythons_deskew_mark_is_read_and_holds_only_with_its_field(pointserve, f
     pointserve("filter stale.pcd -o out.pcd range --min 1")
 
 
+def test_a_frame_too_empty_to_start_from_is_listed(pointserve, folder):
+    write_pcd("few.pcd", Cloud([[1.0, 2, 3]]))
+    report = json.loads(pointserve("--json odometry few.pcd a.pcd -o poses.txt"))
+    assert report["failed"] == [{"frame": 0, "file": "few.pcd", "state": "too_few_points"}]
+
+
 def test_a_shells_order_of_numbered_files_is_questioned(pointserve, folder):
     for number in (2, 10):
         (folder / f"scan_{number}.pcd").symlink_to("a.pcd")

@@ -185,6 +185,14 @@ def test_a_deskewed_scans_points_are_written_with_its_stamp(
     assert after["at"].tolist() == [of_stamp(after.stamp_ns)] * 2
 
 
+def test_deskewed_scans_without_stamps_are_tracked(client, room):
+    scan = timed(room, "time", np.linspace(0, 0.1, len(room), dtype="f4"))
+    done = client.filter(scan, steps.deskew(motion=np.eye(4))).cloud
+    assert done.stamp_ns is None
+    with client.odometry() as tracker:
+        assert [tracker.update(done).state for _ in range(2)] == ["started", "tracking"]
+
+
 def test_a_deskewed_scan_is_not_deskewed_again(client, room):
     times = np.linspace(0, 0.1, len(room), dtype="f4")
     with client.odometry() as raw, client.odometry() as deskewed:

@@ -104,23 +104,25 @@ TEST_P(AssessmentTest, ASensorThatPansBeforeAWallStaysWhereItIs) {
   const Pose truth{rotation_by({0, 0.02, 0.05}), {}};
   for (const double unit : {1.0, 1000.0}) {
     const HostCloud wall = wall_ahead(unit);
-    const RegistrationResult result = align(moved(wall, truth.inverse()), wall,
-                                            {.leaf = 0.05 * unit, .max_distance = 0.5 * unit});
+    const RegistrationResult result =
+        align(moved(wall, truth.inverse()), wall,
+              {.leaf = 0.05 * unit, .max_distance = 0.5 * unit, .holds_sensor = true});
     EXPECT_EQ(result.unconstrained.size(), 3);
     expect_near(result.T_target_source, truth, 0.005 * unit, 0.1);
   }
 }
 
-TEST_P(AssessmentTest, PointsFarFromTheirZeroStayWhereTheyAreOnAWall) {
+TEST_P(AssessmentTest, AWallInAMapsFrameDoesNotSlideWhereverZeroIs) {
   const Vec3d middle{3, 0, 0};
-  const Pose far = shift_by({500'000, 4'000'000, 100});
   const Pose tilt = Twist::of({0, 0.02, 0.05}, {}).about(middle);
   const HostCloud wall = wall_ahead(1);
-  const RegistrationResult result =
-      align(moved(wall, far * tilt, float64_layout()), moved(wall, far, float64_layout()),
-            {.leaf = 0.05, .max_distance = 0.5});
-  EXPECT_EQ(result.unconstrained.size(), 3);
-  EXPECT_LT(norm(result.T_target_source * (far * middle) - far * middle), 0.01);
+  for (const Pose& map : {Pose{}, shift_by({30, 20, 0}), shift_by({500'000, 4'000'000, 100})}) {
+    const RegistrationResult result =
+        align(moved(wall, map * tilt, float64_layout()), moved(wall, map, float64_layout()),
+              {.leaf = 0.05, .max_distance = 0.5});
+    EXPECT_EQ(result.unconstrained.size(), 3);
+    EXPECT_LT(norm(result.T_target_source * (map * middle) - map * middle), 0.01);
+  }
 }
 
 TEST_P(AssessmentTest, SixteenBeamsFixAStreetButNotABareFloor) {

@@ -79,6 +79,19 @@ TEST_P(OdometryTest, FollowsADriveRoundABendWithABoundedMap) {
   for (const Vec3d& point : map.positions()) ASSERT_LT(norm(point - end.translation), 51);
 }
 
+TEST_P(OdometryTest, AStartInMotionLeavesNoError) {
+  for (const auto& [speed, turn] : {std::pair{1.0, 0.0}, {0.1, 0.1}}) {
+    const auto pose_at = [&](uint64_t i) { return sim::Pose{.x = speed * i, .yaw = turn * i}; };
+    start();
+    for (uint64_t i = 0; i < 8; ++i) {
+      const TrackingResult result = feed(from_message(sim::scan(
+          sim::street(), {.pose = pose_at(i), .end_pose = pose_at(i + 1), .seed = i}, kLidar)));
+      ASSERT_TRUE(result.mapped) << "frame " << i;
+      expect_near(result.T_world_sensor, relative(pose_at(1), pose_at(i + 1)), 0.08, 0.4);
+    }
+  }
+}
+
 TEST_P(OdometryTest, DeskewsByThePriorOnceWhateverCameBefore) {
   const sim::Pose end{.x = 1, .yaw = 0.05};
   const Pose motion = relative({}, end);
@@ -164,8 +177,7 @@ TEST_P(OdometryTest, AfterTooLongAGapNoWrongPoseIsTracked) {
     for (size_t i = last + 14; i < last + 17; ++i) {
       const TrackingResult result = feed(scan(i));
       lost += result.state == kLost ? 1 : 0;
-      // The first scan could not be deskewed, which puts the map out by half a scan's travel.
-      if (result.state != kLost) expect_near(result.T_world_sensor, truth(i), 1.5, 3);
+      if (result.state != kLost) expect_near(result.T_world_sensor, truth(i), 0.5, 2);
     }
   }
   EXPECT_GE(lost, 6);
