@@ -86,7 +86,9 @@ ScanTime merged_time(Inputs inputs, double max_skew) {
   ScanTime merged{earliest_stamp(inputs, max_skew)};
   const size_t absolute = count_timed(inputs, true);
   const size_t relative = count_timed(inputs, false);
-  if (absolute + relative > 0) merged.points = PointTime{kTime};
+  if (absolute + relative > 0) {
+    merged.points = PointTime{.field = kTime, .absolute = relative == 0 && !merged.stamp};
+  }
   if (absolute + relative < inputs.size()) {
     merged.unusable = "one of the merged inputs has no times for its points";
   } else if (absolute > 0 && relative > 0 && !merged.stamp) {

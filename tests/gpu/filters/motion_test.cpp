@@ -117,6 +117,22 @@ TEST_P(MotionTest, RestampingKeepsEachPointsTime) {
   EXPECT_NEAR(result.settled(executor()).time.points->offset, -0.1, 1e-9);
 }
 
+TEST_P(MotionTest, ACloudWithoutAStampGetsOneOnlyFromAbsoluteTimes) {
+  const auto stamp_after = [&](const Layout& layout, bool merged) {
+    next_request();
+    Cloud cloud = upload(skewed_scan(layout));
+    if (merged) cloud = merge(executor(), std::vector(2, MergeInput{cloud, cloud.size}), 0.2);
+    const Cloud result = through(cloud, {Deskew{sensor_at(0.1)}});
+    executor().finish();
+    return result.settled(executor()).time.stamp;
+  };
+  for (const bool merged : {false, true}) {
+    EXPECT_EQ(stamp_after(driver_layouts()[1], merged), std::nullopt);
+    const Stamp absolute = stamp_after(driver_layouts()[3], merged).value_or(0);
+    EXPECT_NEAR(seconds_between(kStart, absolute), 0.1, 1e-6);
+  }
+}
+
 TEST_P(MotionTest, NoReturnsAreDroppedOnlyWhereTheyWouldMove) {
   HostCloud scan = skewed_scan(driver_layouts()[3]);
   scan.add({0, 0, 0});  // Its time is zero too.

@@ -12,8 +12,6 @@ _LENGTH = struct.Struct("<I")
 _CREDENTIALS = struct.Struct("iII")
 # A reply within this many seconds is worth staying awake for.
 _SPIN = 300e-6
-# A reply whose arrays are in shared memory is read whole, with its length, by one call.
-_FIRST_READ = 4096
 
 
 class LocalSocket:
@@ -44,13 +42,12 @@ class LocalSocket:
         try:
             self._send(_LENGTH.pack(len(request)) + request)
             if files is None:
-                start = self._spin_for(_FIRST_READ)
+                start = self._spin_for(_LENGTH.size)
             else:
                 start, received, _, _ = socket.recv_fds(self._socket, _LENGTH.size, 1)
                 files += received
-            start = self._completed(start, _LENGTH.size)
-            (size,) = _LENGTH.unpack_from(start)
-            return self._completed(start[_LENGTH.size :], size)
+            (size,) = _LENGTH.unpack(start + self._receive(_LENGTH.size - len(start)))
+            return self._receive(size)
         except BaseException as error:
             # Even after Ctrl-C: a late response would pass for that of the next request.
             self.close()
@@ -83,7 +80,8 @@ class LocalSocket:
                 if time.perf_counter() > deadline:
                     return b""
 
-    def _completed(self, data: bytes, size: int) -> bytes:
+    def _receive(self, size: int) -> bytes:
+        data = b""
         while len(data) < size:
             part = self._socket.recv(size - len(data), socket.MSG_WAITALL)
             if not part:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class Storage:
     """Where the bytes of a reply's buffers are."""
 
-    attachments: Sequence[memoryview]
+    attachments: Sequence[NDArray[np.uint8]]
     leases: Sequence[Lease]
     release: Callable[[str], object]
 
@@ -40,9 +40,8 @@ class Storage:
             case "data":
                 return np.frombuffer(buffer.data, np.uint8).copy()
             case "attachment":
-                data = self.attachments[buffer.attachment]
-                array = np.frombuffer(data, np.uint8)
-                return array.copy() if data.readonly else array
+                array = self.attachments[buffer.attachment]
+                return array if array.flags.writeable else array.copy()
             case "handle":
                 raise ValueError("it was kept on the server; use the reply's resident()")
         raise ValueError('the reply does not hold it; ask for its delivery as "inline"')

@@ -110,9 +110,9 @@ def attach(skeleton: bytes, message: Any, attachments: Sequence[NDArray[np.uint8
     return _rewrite_buffers(memoryview(skeleton), message, put) if attachments else [skeleton]
 
 
-def parse(kind: type[_M], data: bytes) -> tuple[_M, list[memoryview]]:
+def parse(kind: type[_M], data: bytes) -> tuple[_M, list[NDArray[np.uint8]]]:
     """The message, and its attachments, which are views of `data`."""
-    attachments: list[memoryview] = []
+    attachments: list[NDArray[np.uint8]] = []
     if len(data) < _WORTH_DETACHING:
         return kind.FromString(data), attachments
 
@@ -120,7 +120,7 @@ def parse(kind: type[_M], data: bytes) -> tuple[_M, list[memoryview]]:
         if not buffer or buffer[0] != _DATA_TAG:
             return [buffer]
         size, start = _read_varint(buffer, 1)
-        attachments.append(buffer[start : start + size])
+        attachments.append(np.frombuffer(buffer[start : start + size], np.uint8))
         return [v1.Buffer(attachment=len(attachments) - 1).SerializeToString()]
 
     rest = b"".join(_rewrite_buffers(memoryview(data), kind.DESCRIPTOR, detach))

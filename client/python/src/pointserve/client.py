@@ -189,6 +189,8 @@ class Client(Calls, Closing):
             raise error
 
     def _local(self) -> Connection | None:
+        if (connection := self._connection) and not connection.closed:
+            return connection
         with self._connecting:
             if self._may_share and (self._connection is None or self._connection.closed):
                 self._connection = None

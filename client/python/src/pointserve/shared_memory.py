@@ -33,7 +33,7 @@ _DID_NOT_FIT = StatusCode.RESOURCE_EXHAUSTED.value[0]
 
 #: A lease's id, an offset and a size.
 Region: TypeAlias = tuple[int, int, int]
-_Answer: TypeAlias = tuple[v1.FrameResult, list[memoryview]]
+_Answer: TypeAlias = tuple[v1.FrameResult, list[NDArray[np.uint8]]]
 
 
 class QuotaError(Error):
@@ -159,7 +159,7 @@ class Connection:
             data, start = np.empty(region.size, np.uint8), region.offset
             copy_bytes(data, self._staging.memory[start : start + data.size])
             buffer.attachment = len(attachments)
-            attachments.append(data.data)
+            attachments.append(data)
         return result, attachments
 
     def _plan_for(self, frame: Request, room: int, once: bool) -> _Plan:

@@ -16,8 +16,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
-from .._closing import Closing
 from .. import v1
+from .._closing import Closing
 from .._schema import layout
 from ..cloud import NANOSECONDS, Cloud
 from ._output import whole_file
