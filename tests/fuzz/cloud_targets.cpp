@@ -100,6 +100,7 @@ void run_messages(const std::string& input) {
 std::vector<std::string> pcd_seeds() {
   std::mt19937 random(1);
   std::vector<std::string> seeds{
+      "# pointserve-deskewed rgb TIME_UNIT_SECONDS TIME_BASE_STAMP\n"
       "FIELDS x y z _ rgb\nVIEWPOINT 1 0 0 1 0 0 0\nPOINTS 1\nDATA ascii\n1 2 nan 0 4.2e6\n"};
   for (int i = 0; i < 9; ++i) {
     seeds.push_back(io::serialize_pcd(test::random_cloud(random), {static_cast<Encoding>(i % 3)}));
@@ -111,6 +112,7 @@ std::vector<std::string> ply_seeds() {
   const std::string face = "element face 1\nproperty list uchar int v\n";
   const std::string vertex =
       "element vertex 2\nproperty float x\nproperty short y\nproperty uint8 z\n"
+      "comment pointserve-deskewed red TIME_UNIT_NANOSECONDS TIME_BASE_ABSOLUTE\n"
       "property uchar red\nproperty uchar green\nproperty uchar blue\n";
   const std::string bytes = "end_header\n" + std::string(40, '\1');
   return {"ply\nformat ascii 1.0\ncomment c\n" + face + vertex +
