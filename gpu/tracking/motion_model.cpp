@@ -80,6 +80,8 @@ TrackingResult MotionModel::advance(const Prediction& prediction,
   period_ = period_ > 0 ? std::min(prediction.elapsed, 1.1 * period_) : prediction.elapsed;
   since_fix_ += prediction.elapsed;
   if (result.state == TrackingState::kLost) return result;
+  // A start after a frame that was too empty has measured no motion from that one.
+  if (result.state == TrackingState::kStarted) fix_.reset();
 
   // An error in the predicted sweep moves a scan's end but not its middle. Velocities measured
   // between ends would feed that error back, and ring.

@@ -92,6 +92,20 @@ TEST_P(OdometryTest, AStartInMotionLeavesNoError) {
   }
 }
 
+TEST_P(OdometryTest, AnEmptyFirstScanIsNoSignOfStandingStill) {
+  const auto scan_at = [](uint64_t i) {
+    const double x = static_cast<double>(i);
+    return from_message(sim::scan(
+        sim::street(), {.pose = {.x = x}, .end_pose = sim::Pose{.x = x + 1}, .seed = i}, kLidar));
+  };
+  start();
+  ASSERT_FALSE(feed(HostCloud{Layout::xyz()}).mapped);
+  for (uint64_t i = 0; i < 6; ++i) {
+    expect_near(feed(scan_at(i)).T_world_sensor, relative({}, {.x = static_cast<double>(i)}), 0.08,
+                0.4);
+  }
+}
+
 TEST_P(OdometryTest, DeskewsByThePriorOnceWhateverCameBefore) {
   const sim::Pose end{.x = 1, .yaw = 0.05};
   const Pose motion = relative({}, end);
