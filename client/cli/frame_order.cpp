@@ -87,6 +87,10 @@ std::vector<std::string> in_frame_order(const std::vector<std::string>& files) {
   return ordered;
 }
 
+bool is_numbered(const std::string& file) {
+  return !frame_of(file).whole.empty();
+}
+
 bool are_of_one_sequence(const std::string& a, const std::string& b) {
   const Frame first = frame_of(a);
   const Frame second = frame_of(b);

@@ -43,9 +43,24 @@ std::vector<std::string> frames_in(const std::filesystem::path& folder) {
     by_ending[io::lower_case(entry.path().extension().string())].push_back(entry.path());
   }
   if (by_ending.empty()) io::fail("the folder {} has no files", folder.string());
-  if (by_ending.size() > 1) by_ending.erase(".txt");  // Data sets keep poses beside their frames.
-  const auto count = [](const auto& ending) { return ending.second.size(); };
-  return in_frame_order(std::ranges::max_element(by_ending, {}, count)->second);
+  const auto rank = [](const auto& group) {
+    const auto& [ending, files] = group;
+    const bool readable = ending == ".png" || io::has_cloud_ending(ending);
+    // Data sets keep poses and labels beside their frames, and there may be more of those.
+    const bool is_text = ending == ".txt";
+    const bool is_sequence = !is_text && std::ranges::count_if(files, is_numbered) > 1;
+    return std::tuple(readable, is_sequence, files.size(), !is_text);
+  };
+  std::vector<std::string> files = std::ranges::max_element(by_ending, {}, rank)->second;
+  // Among numbered scans, a map.pcd or poses.txt is no frame.
+  if (2 * std::ranges::count_if(files, is_numbered) > std::ssize(files)) {
+    std::erase_if(files, [](const std::string& file) {
+      if (is_numbered(file)) return false;
+      warn(file, "passed over, as it has no number among numbered files");
+      return true;
+    });
+  }
+  return in_frame_order(files);
 }
 
 }  // namespace

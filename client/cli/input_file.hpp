@@ -14,7 +14,7 @@ io::CloudFile read_cloud_input(const std::filesystem::path& file, const GlobalOp
 io::CloudFile read_input_file(const std::filesystem::path& file, const GlobalOptions& options);
 v1::PointCloud read_input(const std::filesystem::path& file, const GlobalOptions& options);
 
-// With each folder replaced by its files of the commonest ending, in the order of their numbers.
+// With each folder replaced by its frames, in the order of their numbers.
 std::vector<std::string> with_folders_opened(const std::vector<std::string>& paths);
 
 // Throws if one is missing, so that a long run need not fail part-way.

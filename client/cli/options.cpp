@@ -103,6 +103,8 @@ void add_writing_options(CLI::App& command, io::WriteOptions& writing) {
       ->type_name("x,y,z,...")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command.add_flag("--float32", writing.float32,
+                   "Round x, y, z and normals to float32, as PCL has them");
 }
 
 void add_format_option(CLI::App& command, std::string& format) {

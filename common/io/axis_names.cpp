@@ -32,10 +32,10 @@ Fit fit(std::string_view name, size_t axis) {
   static const std::array<Words, 3> kSurveyors{
       Words{"easting", "east", "rechtswert"}, Words{"northing", "north", "hochwert"},
       Words{"elevation", "elev", "height", "altitude", "alt", "h\u00F6he", "hoehe"}};
-  static const Words kNoPosition{"acc",   "accuracy", "antenna",  "delta",   "err",     "error",
-                                 "geoid", "score",    "normal",   "normals", "offset",  "residual",
-                                 "rms",   "sd",       "sigma",    "speed",   "std",     "stddev",
-                                 "v",     "var",      "variance", "vel",     "velocity"};
+  static const Words kNoPosition{"acc",    "accuracy", "antenna", "delta",    "err",    "error",
+                                 "geoid",  "score",    "normal",  "normals",  "offset", "residual",
+                                 "rms",    "rmse",     "sd",      "sigma",    "speed",  "std",
+                                 "stddev", "v",        "var",     "variance", "vel",    "velocity"};
   static const Words kDatums{"ellipsoid", "ellipsoidal", "grid", "ortho", "orthometric", "utm"};
   const std::string letter(kAxes.substr(axis, 1));
   if (lower_case(name) == letter) return Fit::kLetter;
@@ -43,7 +43,8 @@ Fit fit(std::string_view name, size_t axis) {
   const auto has = [&](const Words& wanted) {
     return std::ranges::any_of(words, [&](const auto& word) { return is_among(word, wanted); });
   };
-  if (has(kNoPosition) || words.size() > 4) return Fit::kNone;
+  const bool of_a_thing = words.front() == "height" && has({"of"});
+  if (has(kNoPosition) || of_a_thing || words.size() > 4) return Fit::kNone;
   const bool alone = words_of(name.substr(0, name.find_first_of("(["))).size() == 1;
   // Ouster numbers a beam's returns, as in X1 (m).
   if (words.front() == letter || (words.front() == letter + "1" && words.size() > 1)) {
@@ -68,6 +69,14 @@ bool is_sibling(std::string_view name, size_t axis, std::string_view name_of_x) 
   if (letter == expected.end()) return false;
   *letter = kAxes[axis];
   return words_of(name) == expected;
+}
+
+// Beside an Elevation_m, a Height is as likely a tree's.
+bool is_doubtful_height(std::string_view name, const Names& names) {
+  const auto is_rival = [](const std::string& other) {
+    return is_among(words_of(other).front(), {"elevation", "elev", "rl"});
+  };
+  return words_of(name).front() == "height" && std::ranges::any_of(names, is_rival);
 }
 
 }  // namespace
@@ -99,6 +108,7 @@ Names with_axes_named(Names names) {
     const auto best = std::ranges::max_element(fits);
     if (*best == Fit::kNone || std::ranges::count(fits, *best) > 1) return {};
     std::string& name = names[best - fits.begin()];
+    if (is_doubtful_height(name, names)) return {};
     if (axis == 0) name_of_x = name;
     name = kAxes[axis];
   }

@@ -5,15 +5,19 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <span>
 
 #include "common/io/cloud.hpp"
 #include "common/io/columns.hpp"
-#include "common/io/scalar.hpp"
+#include "common/io/error.hpp"
+#include "common/io/float32.hpp"
 
 namespace pointserve::io {
 namespace {
 
-constexpr double kLargestCoordinateError = 1e-3;
+constexpr size_t kMostUsualColumns = 8;
+constexpr double kBeyondAnyScan = 1e12;
 
 std::string list_of(const Columns& columns) {
   std::string list;
@@ -45,25 +49,23 @@ Columns in_usual_order(Columns columns, const Names& usual, Warnings& warnings) 
   return ordered;
 }
 
-void check_rounding(const CloudView& view, const Column& column, Warnings& warnings) {
-  const bool is_float32 = column.type == v1::SCALAR_TYPE_FLOAT32;
-  if (column.type == v1::SCALAR_TYPE_UNSPECIFIED || is_float32) return;
-  double largest = 0;
-  for (size_t i = 0; i < view.size(); ++i) {
-    const double value =
-        load_as_double(column.source_type, view.point(i) + column.offset) + column.shift;
-    largest = std::max(largest, std::abs(static_cast<float>(value) - value));
+// The sum of the differences between values that lie `stride` apart. It is least for those of one
+// column, and NaN if a value is.
+double roughness(std::span<const float> values, size_t stride) {
+  double sum = 0;
+  for (size_t i = 0; i + kMostUsualColumns < values.size(); ++i) {
+    sum += std::abs(static_cast<double>(values[i + stride]) - values[i]);
   }
-  if (column.is_axis() && largest > kLargestCoordinateError) {
-    fail(
-        "it holds float32, which would move {} by up to {:.2g}; write .pcd, .ply, .npy or .csv, or "
-        "transform the cloud to near zero",
-        column.name, largest);
+  return sum;
+}
+
+// The low half of a float64 reads as a float32 of any size, and the high half as a small one.
+bool are_halves_of_float64(std::span<const float> values) {
+  std::array<size_t, 2> huge{};
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (std::abs(values[i]) > kBeyondAnyScan) ++huge[i % 2];
   }
-  if (largest > 0) {
-    warnings.push_back(
-        fmt::format("it holds float32, so {} is off by up to {:.2g}", column.name, largest));
-  }
+  return huge[0] > values.size() / 20 && huge[1] == 0;
 }
 
 }  // namespace
@@ -76,13 +78,36 @@ Names nuscenes_columns() {
   return {"x", "y", "z", "intensity", "ring"};
 }
 
+void require_layout(std::string_view file, size_t columns) {
+  constexpr size_t kSampled = 4096;
+  const size_t floats = file.size() / sizeof(float);
+  if (floats < kSampled) return;
+  std::array<float, kSampled> middle;
+  std::memcpy(middle.data(), &file[(floats - kSampled) / 4 * sizeof(double)], sizeof(middle));
+  if (are_halves_of_float64(middle)) {
+    fail(
+        "it seems to hold float64, and a .bin holds float32; save it as that, or as .npy. If it is "
+        "right, give --columns {}",
+        columns);
+  }
+  for (size_t other = 3; other <= kMostUsualColumns; ++other) {
+    if (floats % other != 0 || other % columns == 0) continue;
+    if (2 * roughness(middle, other) < roughness(middle, columns)) {
+      fail(
+          "it seems to have {} floats a point, and its name stands for {}; say how many with "
+          "--columns",
+          other, columns);
+    }
+  }
+}
+
 CloudFile parse_bin(std::string file, const Names& columns) {
   CloudFile result;
   v1::PointCloud& cloud = result.cloud;
   for (const std::string& name : columns) append_field(cloud, name, v1::SCALAR_TYPE_FLOAT32);
   if (file.size() % cloud.point_step() != 0) {
     std::vector<size_t> fitting;
-    for (size_t count = 3; count <= 8; ++count) {
+    for (size_t count = 3; count <= kMostUsualColumns; ++count) {
       if (file.size() % (count * sizeof(float)) == 0) fitting.push_back(count);
     }
     fail(
@@ -111,10 +136,7 @@ std::string serialize_bin(const v1::PointCloud& cloud, const WriteOptions& optio
                        list_of(columns));
   }
   const CloudView view(cloud);
-  for (Column& column : columns) {
-    check_rounding(view, column, warnings);
-    column.type = v1::SCALAR_TYPE_FLOAT32;
-  }
+  for (Column& column : columns) round_to_float32(view, column, warnings);
   return std::move(*pack(cloud, columns).mutable_buffer()->mutable_data());
 }
 

@@ -12,6 +12,9 @@ Names kitti_columns();
 // The same, and ring.
 Names nuscenes_columns();
 
+// Throws if the values are clearly not float32 in that many columns, though the size may fit.
+void require_layout(std::string_view file, size_t columns);
+
 CloudFile parse_bin(std::string file, const Names& columns);
 
 // Nothing in such a file tells a reader its columns, so they are the `usual` ones of its name

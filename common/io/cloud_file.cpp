@@ -7,6 +7,7 @@
 #include "common/io/columns.hpp"
 #include "common/io/deskew_mark.hpp"
 #include "common/io/file.hpp"
+#include "common/io/float32.hpp"
 #include "common/io/format_table.hpp"
 #include "common/io/table_cells.hpp"
 #include "common/io/text.hpp"
@@ -100,7 +101,11 @@ Warnings write_cloud(const fs::path& path, const v1::PointCloud& cloud,
                      const WriteOptions& options) {
   const Format& format = find_writable(path, options.encoding);
   Warnings warnings;
-  write_file(path, naming(path, [&] { return format.serialize(cloud, options, warnings); }));
+  const auto serialize = [&] {
+    if (!options.float32) return format.serialize(cloud, options, warnings);
+    return format.serialize(with_float32_geometry(cloud, warnings), options, warnings);
+  };
+  write_file(path, naming(path, serialize));
   if (cloud.height() > 1 && !format.has(kGrid)) {
     warnings.push_back(fmt::format("the grid of {}x{} points becomes a list; .pcd and .npy keep it",
                                    cloud.width(), cloud.height()));
@@ -117,6 +122,10 @@ Warnings write_cloud(const fs::path& path, const v1::PointCloud& cloud,
 
 void require_writable_format(const fs::path& path, const WriteOptions& options) {
   find_writable(path, options.encoding);
+}
+
+bool has_cloud_ending(const fs::path& path) {
+  return format_of(path) != nullptr;
 }
 
 std::string cloud_stem(const fs::path& path) {

@@ -25,6 +25,8 @@ Warnings write_cloud(const std::filesystem::path& path, const v1::PointCloud& cl
 // can refuse before it does the work.
 void require_writable_format(const std::filesystem::path& path, const WriteOptions& options = {});
 
+bool has_cloud_ending(const std::filesystem::path& path);
+
 // The file's name without the ending that gives its format, which may be as long as ".pcd.bin".
 std::string cloud_stem(const std::filesystem::path& path);
 

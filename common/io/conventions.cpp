@@ -13,7 +13,7 @@ using Triple = std::array<std::string_view, 3>;
 
 constexpr Triple kPcdNormal{"normal_x", "normal_y", "normal_z"};
 constexpr Triple kPlyNormal{"nx", "ny", "nz"};
-constexpr Triple kPdalNormal{"NormalX", "NormalY", "NormalZ"};
+constexpr std::array kNormals{kPcdNormal, kPlyNormal, Triple{"NormalX", "NormalY", "NormalZ"}};
 constexpr Triple kChannels{"red", "green", "blue"};
 constexpr Triple kShortChannels{"r", "g", "b"};  // as CloudCompare saves them
 
@@ -35,9 +35,7 @@ void use_plain_names(Columns& columns, const Triple& normal) {
   for (Column& column : columns) {
     column.name = column.is_axis() ? lower_case(column.name) : one_word(column.name);
   }
-  for (const Triple& other : {kPcdNormal, kPlyNormal, kPdalNormal}) {
-    rename_all(columns, other, normal);
-  }
+  for (const Triple& other : kNormals) rename_all(columns, other, normal);
   rename_all(columns, kShortChannels, kChannels);
 }
 
@@ -140,6 +138,12 @@ v1::PointCloud pack_for_ply(const v1::PointCloud& cloud, const Names& fields) {
     }
   }
   return pack(cloud, columns);
+}
+
+bool is_normal(const Column& column) {
+  const auto is_it = [&](std::string_view name) { return column.is(name); };
+  return std::ranges::any_of(
+      kNormals, [&](const Triple& names) { return std::ranges::any_of(names, is_it); });
 }
 
 std::string one_word(std::string name) {

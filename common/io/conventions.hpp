@@ -10,6 +10,9 @@ namespace pointserve::io {
 v1::PointCloud pack_for_pcd(const v1::PointCloud& cloud, const Names& fields);
 v1::PointCloud pack_for_ply(const v1::PointCloud& cloud, const Names& fields);
 
+// Whether it is a part of one, as PCD, PLY or PDAL names it.
+bool is_normal(const Column& column);
+
 // For text, as PCL does: many opaque colours are NaN when taken as floats, and would be lost.
 void store_colours_as_integers(v1::PointCloud& cloud);
 

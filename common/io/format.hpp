@@ -34,6 +34,8 @@ struct WriteOptions {
   // The fields to write, in this order; all if empty.
   Names fields;
   Viewpoint viewpoint = kNoViewpoint;
+  // For write_cloud: round x, y, z and the normals to float32.
+  bool float32 = false;
 };
 
 }  // namespace pointserve::io

@@ -1,6 +1,7 @@
 #include "common/io/format_table.hpp"
 
 #include "common/io/bin.hpp"
+#include "common/io/columns.hpp"
 #include "common/io/las.hpp"
 #include "common/io/npy_cloud.hpp"
 #include "common/io/pcd.hpp"
@@ -27,6 +28,16 @@ auto exact(std::string (*serialize)(const v1::PointCloud&, const WriteOptions&))
   };
 }
 
+std::string write_pcd(const v1::PointCloud& cloud, const WriteOptions& options,
+                      Warnings& warnings) {
+  if (axes_first(columns_of(cloud)).front().type == v1::SCALAR_TYPE_FLOAT64) {
+    warnings.emplace_back(
+        "x, y and z are float64, which PCL's point types and Open3D's read_point_cloud do not take "
+        "from a PCD; for them, give --float32");
+  }
+  return serialize_pcd(cloud, options);
+}
+
 auto table(const std::vector<Names>& usual = {}) {
   return [usual](std::string file, const Names& columns) {
     return parse_table(std::move(file), columns, usual);
@@ -36,6 +47,7 @@ auto table(const std::vector<Names>& usual = {}) {
 Format floats(std::string_view ending, const Names& usual) {
   return {ending,
           [usual](std::string file, const Names& columns) {
+            if (columns.empty()) require_layout(file, usual.size());
             return parse_bin(std::move(file), columns.empty() ? usual : columns);
           },
           [usual](const v1::PointCloud& cloud, const WriteOptions& options, Warnings& warnings) {
@@ -48,7 +60,7 @@ Format floats(std::string_view ending, const Names& usual) {
 const std::vector<Format>& cloud_formats() {
   static const Names kColoured{"x", "y", "z", "red", "green", "blue"};
   static const std::vector<Format> formats{
-      {".pcd", self_describing(parse_pcd), exact(serialize_pcd),
+      {".pcd", self_describing(parse_pcd), write_pcd,
        kGrid | kViewpoint | kDeskewMark | kAsText | kAsCompressed},
       {".ply", self_describing(parse_ply), exact(serialize_ply), kDeskewMark | kAsText},
       {".las", self_describing(parse_las)},

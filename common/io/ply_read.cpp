@@ -168,6 +168,25 @@ std::string read_vertices(Body& body, const Header& header, const Element& verte
   return data;
 }
 
+// PCL writes a byte more for an integer colour than it declares, so all but one point would be
+// noise.
+void require_declared_size(const Header& header, const Element& vertex, size_t body_bytes) {
+  for (const Element& element : header.elements) {
+    for (const Property& property : element.properties) {
+      const size_t bytes = size_t{element.count} * property.value.size;
+      if (bytes > body_bytes || (property.length && bytes > 0)) return;
+      body_bytes -= bytes;
+    }
+  }
+  constexpr size_t kMostPadding = 16;
+  if (vertex.count > kMostPadding && body_bytes > 0 && body_bytes % vertex.count == 0) {
+    fail(
+        "it has {} bytes more than its header declares, {} for each point; the header is wrong, so "
+        "save it again in another format",
+        body_bytes, body_bytes / vertex.count);
+  }
+}
+
 }  // namespace
 
 CloudFile parse_ply(std::string file) {
@@ -197,6 +216,7 @@ CloudFile parse_ply(std::string file) {
 
   const bool big_endian = header.format == "binary_big_endian";
   const bool binary = big_endian || header.format == "binary_little_endian";
+  if (binary) require_declared_size(header, *vertex, text.rest().size());
   std::string& data = *cloud.mutable_buffer()->mutable_data();
   if (binary && vertex == header.elements.begin() &&
       std::ssize(vertex->properties) == cloud.fields_size()) {

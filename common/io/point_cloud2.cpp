@@ -52,7 +52,9 @@ void read_fields(MessageReader& in, v1::PointCloud& cloud) {
     v1::PointField& field = *cloud.add_fields();
     field.set_name(in.text());
     field.set_offset(in.number());
-    const uint8_t type = in.byte();  // The API numbers its types as ROS does.
+    constexpr uint8_t kBool = 11;
+    uint8_t type = in.byte();  // The API numbers its other types as ROS does.
+    if (type == kBool) type = v1::SCALAR_TYPE_UINT8;
     if (type < v1::SCALAR_TYPE_INT8 || type > v1::SCALAR_TYPE_UINT64) {
       fail("field {} has datatype {}, which PointField does not define", quote(field.name()), type);
     }

@@ -21,6 +21,13 @@ std::string to_name(std::string_view cell) {
   std::string name(cell);
   for (size_t at = 0; (at = name.find("\"\"", at)) != std::string::npos; ++at) name.erase(at, 1);
   if (std::ranges::count(kWellKnown, lower_case(name)) > 0) return lower_case(name);
+  const Names words = words_of(name);
+  for (size_t axis = 0; axis < kAxes.size(); ++axis) {  // "Normal X", and ParaView's "Normals:0"
+    const std::string letter(1, kAxes[axis]);
+    if (words == Names{"normal", letter} || words == Names{"normals", std::to_string(axis)}) {
+      return "normal_" + letter;
+    }
+  }
   // A field's name must be UTF-8, and a spreadsheet on Windows saves a code page.
   const auto is_ascii = [](char c) { return (c & 0x80) == 0; };
   if (std::ranges::all_of(name, is_ascii) || to_utf8(name, "UTF-8")) return name;
@@ -76,10 +83,10 @@ bool contradicts_usual_order(const Cells& cells) {
   return false;
 }
 
-// As a radar or a 2D lidar names a column.
+// As a radar, a 2D lidar or a list of poses names a column.
 bool is_not_cartesian(std::string_view cell) {
   static const Words kNames{"angle",   "azimuth", "bearing", "distance", "doppler", "phi",
-                            "quality", "range",   "rcs",     "rho",      "theta"};
+                            "quality", "range",   "rcs",     "rho",      "theta",   "yaw"};
   return std::ranges::count(kNames, words_of(cell).front()) > 0;
 }
 

@@ -46,6 +46,10 @@ struct Line {
   Shape as_point;
 };
 
+bool may_be_point(const Line& line) {
+  return line.as_point.numbers > 0;
+}
+
 std::vector<Line> sample(TextReader text) {
   std::vector<Line> lines;
   for (size_t rows = 0; rows < kSampledRows && lines.size() < kSampledLines;) {
@@ -59,7 +63,7 @@ std::vector<Line> sample(TextReader text) {
         line.as_point = std::move(shape);
       }
     }
-    rows += line.as_point.numbers > 0 ? 1 : 0;
+    rows += may_be_point(line) ? 1 : 0;
   }
   return lines;
 }
@@ -69,7 +73,7 @@ void choose_separator(std::span<const Line> lines, TableLayout& layout) {
   std::map<std::pair<char, size_t>, size_t> votes;
   size_t most = 0;
   for (const Line& line : lines) {
-    if (line.as_point.numbers == 0) continue;
+    if (!may_be_point(line)) continue;
     const size_t count = ++votes[{line.as_point.separator, line.as_point.cells.size()}];
     if (count < most) continue;
     most = count;
@@ -111,18 +115,50 @@ bool is_row(const Shape& shape, size_t width) {
          (shape.numbers >= least_among_words && shape.cells.size() == width);
 }
 
+bool has_number_at(const Shape& shape, size_t cell) {
+  return cell < shape.cells.size() && !shape.cells[cell].empty() &&
+         may_be_number(shape.cells[cell], shape.separator);
+}
+
+// Whether it has numbers where the rows have x, y and z, which without a header is after a name.
+// Some of a surveyor's rows end in a code that the others lack.
+bool has_position(const Shape& shape, const Names& names, std::span<const Line> lines) {
+  if (names.empty()) {
+    const auto last = std::find_if(lines.rbegin(), lines.rend(), may_be_point);
+    return last != lines.rend() && !last->as_point.starts_with_number && has_number_at(shape, 1) &&
+           has_number_at(shape, 2) && has_number_at(shape, 3);
+  }
+  return std::ranges::all_of(Names{"x", "y", "z"}, [&](const std::string& axis) {
+    return has_number_at(shape, std::ranges::find(names, axis) - names.begin());
+  });
+}
+
+size_t decimals_in(const Shape& shape) {
+  return std::ranges::count_if(shape.cells, [](std::string_view cell) {
+    return cell.find_first_of(".,") != std::string_view::npos;
+  });
+}
+
 // pandas heads the columns of a plain array 0,1,2, after an empty cell if it saves its index too.
 Names names_from_pandas(const Shape& first, std::span<const Line> others) {
-  if (first.separator != ',' || others.empty() || first.cells.size() < 3) return {};
+  if (first.separator == ' ' || others.empty() || first.cells.size() < 3) return {};
   const size_t index = first.cells[0].empty() ? 1 : 0;
   const size_t columns = first.cells.size() - index;
   for (size_t i = 0; i < columns; ++i) {
     if (first.cells[index + i] != std::to_string(i)) return {};
   }
-  if (static_cast<size_t>(std::ranges::count(others[0].text, '.')) < columns) return {};
+  const auto next = std::ranges::find_if(others, may_be_point);
+  const bool differs = index > 0 ? has_number_at(shape_of(others[0].text, first.separator), 0)
+                                 : next != others.end() && decimals_in(next->as_point) >= 3;
+  if (columns < 3 || !differs) return {};
   Names names = usual_names(columns);
   names.insert(names.begin(), index, "index");
   return names;
+}
+
+// Rather than a count: pandas writes nothing but its index for a point of NaN.
+bool is_index_alone(const Shape& shape, const Names& names) {
+  return shape.cells.size() == names.size() && (names[0].empty() || names[0] == "index");
 }
 
 // Returns the lines from the first row on.
@@ -134,7 +170,7 @@ std::span<const Line> find_rows(std::span<const Line> lines, TableLayout& layout
     }
     if (is_comment(line.text)) continue;
     const Shape shape = shape_of(line.text, layout.dialect.separator);
-    if (is_count(shape.cells)) {
+    if (is_count(shape.cells) && !is_index_alone(shape, layout.names)) {
       TextReader here = line.before;
       here.next_line();
       layout.count = here.to_count(shape.cells[0]);
@@ -146,6 +182,11 @@ std::span<const Line> find_rows(std::span<const Line> lines, TableLayout& layout
     // If no row follows, nothing shows that words are a title.
     const bool stray = layout.width == 0 && shape.words >= (named ? 3 : 1);
     if (!from_pandas && (stray || is_row(shape, layout.width))) break;
+    if (!from_pandas && has_position(shape, layout.names, lines)) {
+      // CP1 is a point, and Origin is not.
+      if (named || shape.cells[0].find_first_of("0123456789") != std::string_view::npos) break;
+      layout.doubtful_titles.push_back(line.text);
+    }
     const bool word_for_column = !named && shape.words >= 3 && shape.cells.size() == layout.width;
     if (from_pandas || word_for_column) layout.header_line = line.text;
     if (word_for_column && layout.width > 3) layout.doubtful_header = line.text;

@@ -21,6 +21,8 @@ struct TableLayout {
   std::string_view header_line;
   // Such a line, or a comment, by which the columns cannot be taken for x, y and z in that order.
   std::string_view doubtful_header;
+  // Lines above the rows that may be points after all.
+  std::vector<std::string_view> doubtful_titles;
   // From a line above the rows that holds their number.
   std::optional<size_t> count;
 };

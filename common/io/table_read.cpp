@@ -3,6 +3,7 @@
 #include <mutex>
 #include <span>
 
+#include "common/io/axis_names.hpp"
 #include "common/io/bulk.hpp"
 #include "common/io/cloud.hpp"
 #include "common/io/columns.hpp"
@@ -105,6 +106,14 @@ bool is_axis(std::string_view name) {
   return Column{std::string(name)}.is_axis();
 }
 
+// Such a column may hold 101 beside CP1.
+bool holds_labels(std::string_view name) {
+  static const Names kLastWords{"code",      "comment", "desc",   "description", "id",    "name",
+                                "no",        "note",    "notes",  "number",      "point", "pointid",
+                                "pointname", "pt",      "remark", "remarks"};
+  return std::ranges::count(kLastWords, words_of(name).back()) > 0;
+}
+
 // As FARO's scanners save it: a point's row and column, x, y and z, and whole numbers for colour.
 bool starts_with_grid(std::span<const ColumnSurvey> columns) {
   const auto is_whole = &ColumnSurvey::has_only_integers;
@@ -158,7 +167,8 @@ std::vector<size_t> describe_fields(const Names& names, const Survey& survey, Cl
     const ColumnSurvey& column = survey.columns[i];
     std::string name = names[i].empty() ? fmt::format("column_{}", i + 1) : names[i];
     if (name == kSkipped) continue;
-    if (!column.has_numbers() && !is_axis(name)) {
+    const bool is_text = !column.has_numbers() || (column.has_words() && holds_labels(name));
+    if (is_text && !is_axis(name)) {
       if (column.has_words()) file.left_out.push_back("the text of " + quote(name));
       if (column.has_words() || names[i].empty()) continue;
     }
@@ -185,7 +195,8 @@ std::string read_points(const TableLayout& layout, const std::vector<size_t>& ke
       text.fail(
           "{} is {}, which is not a number{}; correct it{}", quote(field.name()), quote(cell),
           layout.dialect.decimal_mark == ',' ? " with a decimal comma, as the others are" : "",
-          is_axis(field.name()) ? "" : ", or leave the column out with a _ in --columns");
+          is_axis(field.name()) ? ", or name the columns with --columns"
+                                : ", or leave the column out with a _ in --columns");
     }
     return true;
   };
@@ -225,6 +236,9 @@ CloudFile parse_table(std::string file, const Names& columns, const std::vector<
   if (names.empty()) names = names_by_position(survey, usual);
 
   CloudFile result;
+  for (const std::string_view title : layout.doubtful_titles) {
+    result.left_out.push_back("the title " + quote(title));
+  }
   const std::vector<size_t> kept = describe_fields(names, survey, result);
   set_size(result.cloud, survey.rows);
   result.cloud.mutable_buffer()->set_data(read_points(layout, kept, result.cloud));

@@ -93,8 +93,10 @@ void run_npy(const std::string& input) {
 void run_messages(const std::string& input) {
   run_cloud(input, io::parse_ros1_message);
   run_cloud(input, io::parse_ros2_message);
-  run_cloud(input,
-            [](const std::string& file) { return io::parse_bin(file, io::kitti_columns()); });
+  run_cloud(input, [](const std::string& file) {
+    io::require_layout(file, 4);
+    return io::parse_bin(file, io::kitti_columns());
+  });
 }
 
 std::vector<std::string> pcd_seeds() {

@@ -60,6 +60,21 @@ def test_a_frame_too_empty_to_start_from_is_listed(pointserve, folder):
     assert report["failed"] == [{"frame": 0, "file": "few.pcd", "state": "too_few_points"}]
 
 
+def test_a_folder_stands_for_its_scans_alone(pointserve, folder):
+    pointserve("simulate --drive 3 -o street")
+    scans = sorted((folder / "street").glob("*.pcd"))
+    pointserve(["convert", *map(str, scans), "text/", "--format", "txt"])
+    for number in range(5 * len(scans)):
+        np.savetxt(f"street/{number}.pose.txt", np.eye(4))
+    for name in ("street", "text"):
+        (folder / name / "map.pcd").symlink_to(scans[0])
+        for number in range(2 * len(scans)):
+            (folder / name / f"{number}.json").touch()
+        report = pointserve(f"--json odometry {name} -o poses.txt")
+        assert ("map.pcd: passed over" in report) == (name == "street")
+        assert len(np.loadtxt("poses.txt")) == len(scans)
+
+
 def test_a_shells_order_of_numbered_files_is_questioned(pointserve, folder):
     for number in (2, 10):
         (folder / f"scan_{number}.pcd").symlink_to("a.pcd")

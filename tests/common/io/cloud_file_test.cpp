@@ -162,6 +162,16 @@ TEST(Ply, ListsInsideVerticesAreSkipped) {
   }
 }
 
+TEST(Ply, PointsThatAreLongerThanDeclaredAreRefused) {
+  const std::string header =
+      "ply\nformat binary_little_endian 1.0\nelement vertex 20\nproperty uchar x\nproperty uchar "
+      "y\n"
+      "property uchar z\nelement face 0\nproperty list uchar int corners\nelement camera 1\n"
+      "property short k\nend_header\n";
+  EXPECT_EQ(from_ply(header + std::string(60, 'A') + "KK\r\n").width(), 20);
+  EXPECT_ERROR(from_ply(header + std::string(80, 'A') + "KK"), "20 bytes more than its header");
+}
+
 TEST(Ply, ColoursAndNormalsTakeEachFormatsOwnNames) {
   const auto cloud = from_pcd(
       "FIELDS X Y Z rgb normal_x normal_y normal_z\nTYPE F F F U F F F\nPOINTS 1\nDATA ascii\n"

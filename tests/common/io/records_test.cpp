@@ -1,5 +1,8 @@
 // The binary formats besides PCD and PLY. client/python/tests/files has other programs write them.
 
+#include <cmath>
+#include <random>
+
 #include "common/io/bin.hpp"
 #include "common/io/cloud.hpp"
 #include "common/io/cloud_file.hpp"
@@ -102,6 +105,29 @@ TEST(Bin, ColumnsAreCountedOrNamed) {
   EXPECT_THAT(CloudView(named).position(0), ElementsAre(5, 4, 3));
   for (const char* wrong : {"", "2", "513", "x,y", "x,y,z,X", "x,y,z,"}) {
     EXPECT_ERROR(parse_columns(wrong), "--columns takes");
+  }
+}
+
+TEST(Bin, AnotherLayoutIsNoticedThoughTheSizeFits) {
+  std::mt19937 random(1);
+  std::uniform_real_distribution<float> unit(0, 1);
+  std::string three, four, five, wide, noise, holed;
+  for (int i = 0; i < 6000; ++i) {
+    const float range = 20 + unit(random);
+    const float x = range * std::cos(0.01F * i), y = range * std::sin(0.01F * i), z = -unit(random);
+    three += bytes_of(x, y, z);
+    four += bytes_of(x, y, z, 255 * unit(random));
+    five += bytes_of(x, y, z, unit(random), static_cast<float>(i % 32));
+    wide += bytes_of(double{x}, double{y}, double{z}, 0.5);
+    holed += i % 100 == 0 ? bytes_of(x, y, z, 0.F) : bytes_of(NAN, NAN, NAN, 255 * unit(random));
+    noise += bytes_of(unit(random), unit(random), unit(random), unit(random));
+  }
+  EXPECT_ERROR(require_layout(three, 4), "3 floats a point");
+  EXPECT_ERROR(require_layout(five, 4), "5 floats a point");
+  EXPECT_ERROR(require_layout(wide, 4), "float64");
+  EXPECT_NO_THROW(require_layout(five, 5));
+  for (const std::string& right : {four, noise, holed, std::string(four.size(), 0)}) {
+    EXPECT_NO_THROW(require_layout(right, 4));
   }
 }
 

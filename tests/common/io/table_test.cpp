@@ -69,6 +69,13 @@ TEST(Table, EveryWayToSaveItReadsLikeTheCleanFile) {
            "Pt #,x,y,z,# of,intensity\nP #1,289814.15,4320978.61,-1.5,#f00,7\n2#b,2.25,3,4,a #2,8",
            "289814.15,4320978.61,-1.5,\"3 # a\",7\n2.25,3,4,\"#\",8 # b",
            "0,1,2,3\n289814.15,4320978.61,-1.5,7.0\n2.25,3.0,4.0,8.0\n",
+           "0\t1\t2\t3\n289814.15\t4320978.61\t-1.5\t7\n2.25\t3.0\t4.0\t8\n",
+           "0;1;2;3\n289814,15;4320978,61;-1,5;7\n2,25;3,0;4,0;8\n",
+           "CP1,289814.15,4320978.61,-1.5,7\nP2,2.25,3,4,8,tree",
+           "min 0 0 0 0 m\nmax 9 9 9 9 m\n289814.15 4320978.61 -1.5 7\n2.25 3 4 8",
+           "x y z intensity\nScan 1 of 3 taken 2024\n289814.15 4320978.61 -1.5 7\n2.25 3 4 8",
+           "Origin: 1.5 2.5 3.5\nP1 289814.15 4320978.61 -1.5 7\nP2 2.25 3 4 8",
+           "Name,X,Y,Z,intensity,Code\nCP1,289814.15,4320978.61,-1.5,7,12\n101,2.25,3,4,8,TREE",
            "x,y,z,intensity\n289814.15,4320978.61,-1.5,7\nx,y,z,intensity\n2.25,3,4,8\n",
        }) {
     SCOPED_TRACE(text);
@@ -127,6 +134,30 @@ TEST(Table, MissingValuesAreNanAndTextIsLeftOut) {
   }
 }
 
+TEST(Table, ATitleThatMayBeAPointIsReported) {
+  const CloudFile file = parse_table("Station 1.5 2.5 3.5\nP1 4 5 6 oak\nP2 7 8 9 oak");
+  EXPECT_THAT(column(file.cloud, "x"), ElementsAre(4, 7));
+  EXPECT_THAT(file.left_out, ::testing::Contains("the title \"Station 1.5 2.5 3.5\""));
+}
+
+TEST(Table, PandasIndexIsNoAxis) {
+  for (const char* text :
+       {",0,1,2\n0,,,\n1,,,\n2,4,5,6", ";0;1;2\n0;;;\n1;;;\n2;4.0;5.0;6.0",
+        "\t0\t1\t2\n0\t\t\t\n1\t\t\t\n2\t4\t5\t6", ",x,y,z\n0,,,\n1,,,\n2,4,5,6"}) {
+    EXPECT_THAT(column(parse_table(text).cloud, "x"), ElementsAre(IsNan(), IsNan(), 4)) << text;
+  }
+  for (const char* points : {"0,1,2\n3,4,5", ",0,1,2\n,3,4,5", "0 1 2\n3.0 4.0 5.0"}) {
+    EXPECT_THAT(column(parse_table(points).cloud, "x"), ElementsAre(0, 3)) << points;
+  }
+}
+
+TEST(Table, NormalsGetTheNamesThatStepsKnow) {
+  for (const std::string names : {"Normal X,Normal Y,Normal Z", "Normals:0,Normals:1,Normals:2"}) {
+    EXPECT_EQ(fields_of(parse_table("x,y,z," + names + "\n1,2,3,1,0,0").cloud, 3),
+              "normal_x:float32 normal_y:float32 normal_z:float32");
+  }
+}
+
 TEST(Table, ColumnsNamedByTheUserOverrideTheHeader) {
   const auto cloud =
       parse_table("P N E H D\n7 2 1 3 oak\n8 5 4 6 iron pin", {"_", "y", "x", "z", "_"}).cloud;
@@ -142,6 +173,9 @@ TEST(Table, PositionsArePreferredToWhatElseNamesAnAxis) {
            "X,Y,Elevation,Z geoid\n1,2,3,9",
            "Easting [m],Northing [m],Ortho. Height [m],Height SD [m]\n1,2,3,9",
            "Easting,Northing,Elevation,Ellipsoidal height,Easting RMS\n1,2,3,9,9",
+           "Easting,Northing,Ortho Height,Height of Instrument,Height RMSE [m]\n1,2,3,9,9",
+           "Easting,Northing,Height above ground,Elevation,RL\n1,2,9,3,9",
+           "Id,Instrument X,Instrument Y,Instrument Z\n9,1,2,3",
            "Point X,Point Y,Point Z,Height\n1,2,3,9",
            "x,y,z_m,height\n1,2,3,9",
            "x,y,elevation_m,canopy_height_m\n1,2,3,9",
@@ -167,10 +201,10 @@ TEST(Table, ThreeColumnsAreXYZUnlessTheirHeaderSaysOtherwise) {
 TEST(Table, AHeaderThatLeavesAnAxisInDoubtIsRefusedEvenAsAComment) {
   for (const char* text :
        {"Y;X;H\n1;2;3", "N,E,Z\n1,2,3", "id,x,y\n1,2,3", "x y intensity\n1 2 3", "y x h\n1 2 3",
-        "Northing,Easting,RL\n1,2,3", "Northing Easting RL\n1 2 3", "y, x, h\n1 2 3",
-        "y,x,h\n1 2 3", "Y (m) X (m) H (m)\n1 2 3", "Y,X,H\nm,m,m\n1,2,3", "id e n h\n1 2 3 4",
-        "range,azimuth,elevation\n1,2,3", "angle distance quality\n1 2 3", "x,y,rcs\n1,2,3",
-        "lat,lon,alt\n1,2,3"}) {
+        "Northing,Easting,H\n1,2,3", "Northing Easting H\n1 2 3", "x,y,yaw\n1,2,3",
+        "y, x, h\n1 2 3", "y,x,h\n1 2 3", "Y (m) X (m) H (m)\n1 2 3", "Y,X,H\nm,m,m\n1,2,3",
+        "id e n h\n1 2 3 4", "range,azimuth,elevation\n1,2,3", "angle distance quality\n1 2 3",
+        "x,y,rcs\n1,2,3", "lat,lon,alt\n1,2,3"}) {
     for (const std::string mark : {"", "# ", "#", "//", "% "}) {
       EXPECT_ERROR(parse_table(mark + text), "does not tell which columns");
       EXPECT_NO_THROW(parse_table(mark + text, {"y", "x", "z", "_"})) << mark << text;
@@ -201,6 +235,12 @@ TEST(Table, WhatIsAmbiguousOrDamagedIsRefused) {
   EXPECT_ERROR(parse_table("1.5;2.5;3.5\n1.5;2,125;3.5"), "line 2: \"y\" is \"2,125\"");
   EXPECT_ERROR(parse_table("x,y,z\n1,5,2,5,3,5"), "line 2: there are more than 3 values");
   EXPECT_ERROR(parse_table("X,Y,H,Rod Height\n1,2,3,4"), "does not tell which columns");
+  EXPECT_ERROR(parse_table("X,Y,Elevation_m,Height\n1,2,3,4"), "does not tell which columns");
+  EXPECT_ERROR(parse_table("X,Y,Height,Elevation_m\n1,2,3,4"), "does not tell which columns");
+  EXPECT_ERROR(parse_table("X,Y,RL,Height\n1,2,3,4"), "does not tell which columns");
+  EXPECT_ERROR(parse_table("P X Y Z Code\nA 1 2 3 iron pin\nB 1 2 3 oak\nC 1 2 3 oak"),
+               "line 2: there are more than 5 values");
+  EXPECT_ERROR(parse_table("x,y,z,intensity\n1,2,3,4\n1,2,3,high"), "\"intensity\" is \"high\"");
   EXPECT_ERROR(parse_table("x0,y0,z0,x1,y1,z1\n1,2,3,4,5,6"), "does not tell which columns");
   EXPECT_ERROR(parse_table("id,e,n,h\n1,2,3,4"), "does not tell which columns");
   EXPECT_ERROR(parse_table("1,.5,.5,0\n2,.5,.5,0\n3,.5,.5,0\n4,.5,.5,0"), "may number the points");

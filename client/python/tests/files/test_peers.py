@@ -74,6 +74,14 @@ def test_open3d_reads_back_utm_coordinates(convert, rng, ending, encoding):
     assert_array_equal(found, points)
 
 
+def test_float64_is_rounded_for_pcls_point_types_on_request(convert, rng):
+    points = rng.normal(0, 10, (100, 3))
+    np.save("in.npy", points)
+    assert "give --float32" in convert("in.npy", "out.pcd")
+    assert "off by up to" in convert("in.npy", "out.pcd", "--float32")
+    assert_array_equal(columns(read_with_pcl("out.pcd"), *"xyz"), np.float32(points), strict=True)
+
+
 def test_numpy_reads_back_csv_npy_and_bin(convert, points):
     np.save("in.npy", points)
     for ending in ("csv", "npy"):
