@@ -100,9 +100,32 @@ def test_fields_that_differ_in_case_keep_their_own_values():
     assert cloud["RANGE"] == 4
 
 
-def test_selecting_points_is_left_to_the_array(room):
-    with pytest.raises(TypeError, match=r"cloud\.points"):
-        Cloud(room)[room[:, 0] > 0]
+def test_selected_points_keep_all_that_the_cloud_says():
+    cloud = Cloud(np.eye(4), ["x", "y", "z", "label"], origin=[5e5, 0, 0], stamp_ns=7)
+    cloud.time = {"field": "label", "deskewed": True}
+    with pytest.raises(TypeError, match=r"cloud\.select"):
+        cloud[cloud["x"] > 0]
+    for which in (cloud["x"] > 5e5, [0], slice(1)):
+        chosen = Cloud(cloud.select(which), frame_id="map")
+        assert chosen.xyz.tolist() == [[500001, 0, 0]]
+        assert (chosen.fields[3], chosen.stamp_ns, chosen.frame_id) == ("label", 7, "map")
+        assert chosen.time == cloud.time
+
+
+def test_selecting_from_a_grid():
+    grid = Cloud(np.arange(18.0).reshape(2, 3, 3), origin=[100, 0, 0])
+    mask = grid.points["x"] > 8
+    for which in (mask, np.where(mask), np.where(mask.ravel()), [3, 4, 5]):
+        assert grid.select(which)["x"].tolist() == [109, 112, 115]
+    assert len(grid.select([])) == 0
+    assert Cloud(grid, origin=[1, 0, 0])["x"][0] == 101
+
+
+def test_a_single_padded_row_with_a_bool():
+    data = struct.pack("<3f?3x", 1, 2, 3, True)
+    fields = [*XYZ, ("valid", 12, 11)]
+    message = point_cloud2(data, fields, point_step=13, row_step=16, width=1, height=1)
+    assert np.asarray(Cloud.from_ros(message)).tolist() == [[1, 2, 3, 1]]
 
 
 def test_masked_values_are_never_sent(room):

@@ -138,6 +138,18 @@ def test_infer(run, served, client, tmp_path, room):
     assert_array_equal(np.load(tmp_path / "out/000000/out.features.npy"), expected.features)
 
 
+def test_a_scan_as_one_sweep_has_no_time_lag(run, cli, tmp_path, room):
+    cli("model", "new", "centerpoint-nuscenes", tmp_path / "models/cp", "--random-weights")
+    lagless = Cloud(np.c_[room[:50], np.zeros(50, "f4")], ["x", "y", "z", "intensity", "time_lag"])
+    for name, cloud, flag in [("a", Cloud(room[:50]), "--as-sweep"), ("b", lagless, "")]:
+        with BagWriter(tmp_path / f"{name}.bag", "/points") as bag:
+            bag.write(Scan(1, cloud))
+        run(f"infer cp {name}.bag -o {name} --local --server-flags=--models=models {flag}")
+    a, b = (np.load(tmp_path / name / "000000/out.features.npy") for name in "ab")
+    assert a.any()
+    assert_array_equal(a, b)
+
+
 def test_odometry(run, served, tmp_path, scans):
     record(tmp_path / "in.bag", {"/points": scans})
     assert "2 tracking; 0 deskewed" in run(
@@ -158,6 +170,18 @@ def test_odometry_says_how_many_scans_it_deskewed(run, served, tmp_path, room):
             bag.write(Scan(START * 10**9 + index * 10**8, timed(room, "time", times)))
     assert "; 3 deskewed" in run("odometry in.bag -o poses.txt")
     assert "; 0 deskewed" in run("odometry in.bag -o poses.txt --no-deskew")
+
+
+def test_declared_times_deskew_scans_whose_stamps_are_zero(run, served, tmp_path, room):
+    cloud = timed(room, "offset", np.linspace(0, 100, len(room), dtype="f4"), stamp_ns=0)
+    with BagWriter(tmp_path / "in.mcap", "/points") as bag:
+        for time_ns in np.array([5, 6]) * 10**9:
+            bag.write(Scan(time_ns, cloud))
+    np.savetxt(tmp_path / "still.txt", np.eye(4))
+    declared = "--time-field offset --time-unit milliseconds --time-base stamp"
+    run(f"filter in.mcap -o out {declared} deskew --motion still.txt")
+    assert_allclose(np.loadtxt(tmp_path / "out/times.txt"), [5.1, 6.1], atol=1e-6)
+    assert "; 2 deskewed" in run(f"odometry in.mcap -o poses.txt {declared}")
 
 
 @pytest.mark.parametrize(
@@ -244,6 +268,7 @@ def test_an_empty_scan_passes_and_a_bad_one_is_named(run, served, tmp_path, room
         for index, cloud in enumerate([good, Cloud(room[:0]), good, bad]):
             bag.write(Scan(index, cloud))
     assert "scan 3: " in run("filter in.bag -o out pass-through --field ring --min 0", 1)
+    assert "scan 3: " in run("odometry in.bag -o poses.txt pass-through --field ring --min 0", 1)
 
 
 def test_the_working_directory_is_filled_and_not_replaced(run, tmp_path, scans):

@@ -81,14 +81,15 @@ def test_a_stream_answers_in_order_and_survives_a_bad_frame(local, room):
 
 
 @pytest.mark.parametrize("newest_only", [False, True])
-def test_a_stream_raises_its_sources_exception_after_the_answers(local, room, newest_only):
+@pytest.mark.parametrize("kind", [KeyError, SystemExit])
+def test_a_stream_raises_its_sources_exception_after_the_answers(local, room, newest_only, kind):
     def frames():
         yield above(room)
-        raise KeyError("the driver failed")
+        raise kind("the driver failed")
 
     answers = local.stream(frames(), newest_only=newest_only)
     assert len(next(answers)[0].cloud) == (room[:, 2] >= 0).sum()
-    with pytest.raises(KeyError, match="the driver failed"):
+    with pytest.raises(kind, match="the driver failed"):
         next(answers)
 
 
@@ -277,6 +278,14 @@ def test_a_late_reply_does_not_pass_for_the_next(cli, room):
             os.kill(server.pid, signal.SIGCONT)
         assert error.value.code == StatusCode.DEADLINE_EXCEEDED
         assert len(client.run(above(room, z=100))[0].cloud) == 0
+
+
+def test_the_first_lease_after_a_restart_is_granted(cli, tmp_path):
+    address = f"unix:{tmp_path}/socket"
+    with Client(address) as client:
+        for _ in range(2):
+            with LocalServer("--lanes=1", listen=address):
+                assert client.lease(1000).size == 1000
 
 
 def test_a_restart_without_shared_memory(cli, tmp_path, room):

@@ -30,7 +30,7 @@ class Backlog:
         self._newest: Waiting | None = None
         self._dropped: deque[int] = deque()
         self._ended = False
-        self._failure: Exception | None = None
+        self._failure: BaseException | None = None
 
     def __iter__(self) -> Iterator[Waiting]:
         """The frames to send. Their source's exception comes after the last."""
@@ -67,7 +67,7 @@ class Backlog:
                         self._changed.wait()
                     if self._ended:
                         return
-        except Exception as error:  # noqa: BLE001
+        except (Exception, SystemExit) as error:  # noqa: BLE001
             self._failure = error
         finally:
             self.close()

@@ -108,7 +108,7 @@ class Channel:
         """Takes a request only while fewer than `window` replies are unread."""
         room = threading.Semaphore(window)
         ended = threading.Event()
-        failures: list[Exception] = []
+        failures: list[BaseException] = []
 
         def feed() -> Iterator[bytes]:
             # gRPC runs this on a thread of its own, and would only log an exception.
@@ -119,7 +119,7 @@ class Channel:
                     room.acquire()
                     if ended.is_set():
                         return
-            except Exception as error:  # noqa: BLE001
+            except (Exception, SystemExit) as error:  # noqa: BLE001
                 failures.append(error)
 
         method: grpc.StreamStreamMultiCallable[bytes, bytes]

@@ -71,10 +71,14 @@ class Reply:
         """Whether the server set a field that holds a message."""
         return bool(self.message.HasField(field))
 
-    def resident(self) -> ResidentCloud:
-        """The cloud whose delivery was "resident". Close it when you are done."""
-        for _, value in self.message.ListFields():
-            if isinstance(value, v1.PointCloud) and value.buffer.handle:
+    def resident(self, field: str | None = None) -> ResidentCloud:
+        """The first cloud whose delivery was "resident", or `field`'s. Close it when you are done."""
+        for each, value in self.message.ListFields():
+            if (
+                field in (None, each.name)
+                and isinstance(value, v1.PointCloud)
+                and value.buffer.handle
+            ):
                 return ResidentCloud(value.buffer.handle, self._storage.release)
         raise ValueError('the reply has no resident cloud; ask for its delivery as "resident"')
 

@@ -141,7 +141,13 @@ class Client(Calls, Closing):
 
     def lease(self, size: int) -> Lease:
         """`size` bytes of memory that is shared with the server."""
-        connection = self._local()
+        if connection := self._local():
+            try:
+                return connection.lease(size)
+            except Error:
+                if not (connection.closed and self._retries):
+                    raise
+        connection = self._local()  # A new one, if the server has been restarted.
         if connection is None:
             message = "this client has no shared memory; shared_memory=True would say why"
             raise Error(StatusCode.FAILED_PRECONDITION, message)

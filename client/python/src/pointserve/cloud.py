@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy as shallow_copy
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 AXES = ("x", "y", "z")
 NANOSECONDS = 10**9
+# ROS numbers its types as the API does, but for BOOL.
+_ROS_TYPES = {11: v1.SCALAR_TYPE_UINT8}
 _USUAL_COLUMNS = (*AXES, "intensity")
 _USUAL_POINT = np.dtype([(name, "<f4") for name in _USUAL_COLUMNS])
 
@@ -40,7 +43,8 @@ class Cloud:
 
     Args:
         points: A structured array with x, y and z, or a plain one of N x 3, or N x 4 with the
-            intensity. Another leading axis makes the cloud organised.
+            intensity. Another leading axis makes the cloud organised. Another Cloud is copied,
+            with what the other arguments leave out.
         fields: The names of a plain array's columns, if they are not those.
         frame_id: The name of the coordinate frame.
         stamp_ns: The time of the scan in nanoseconds.
@@ -58,6 +62,12 @@ class Cloud:
         origin: ArrayLike | None = None,
         time: v1.PointTime | Mapping[str, Any] | None = None,
     ) -> None:
+        if isinstance(points, Cloud) and fields is None:
+            frame_id, time = frame_id or points.frame_id, time or points.time
+            stamp_ns = points.stamp_ns if stamp_ns is None else stamp_ns
+            if points.origin is not None:
+                origin = np.add(points.origin, 0 if origin is None else origin)
+            points = points.points.copy()
         #: A structured array of N points, or of height x width.
         self.points = as_points(points, fields)
         self.frame_id = frame_id
@@ -68,16 +78,21 @@ class Cloud:
     @classmethod
     def from_ros(cls, message: PointCloud2) -> Cloud:
         """A view of the message's bytes."""
-        fields = [(f.name, f.offset, f.datatype, f.count) for f in message.fields]
+        fields = [
+            (f.name, f.offset, _ROS_TYPES.get(f.datatype, f.datatype), f.count)
+            for f in message.fields
+        ]
         is_blank = not fields and not message.width  # as PointCloud2() makes it
         dtype = _USUAL_POINT if is_blank else record_type(tuple(fields), message.point_step)
         if getattr(message, "is_bigendian", False):
             dtype = dtype.newbyteorder(">")
         data = bytes(message.data) if isinstance(message.data, list) else message.data
         width, height = message.width, message.height or 1
+        data, row_step = np.frombuffer(data, np.uint8), getattr(message, "row_step", 0)
         # Drivers and filters often leave the row_step of a single row stale.
-        row_step = getattr(message, "row_step", 0) if height > 1 else 0
-        cloud = cls(grid(np.frombuffer(data, np.uint8), dtype, width, height, row_step))
+        if height == 1 and row_step != data.size:
+            row_step = 0
+        cloud = cls(grid(data, dtype, width, height, row_step))
         if header := getattr(message, "header", None):
             stamp = header.stamp
             is_ros1 = hasattr(stamp, "secs")
@@ -98,10 +113,18 @@ class Cloud:
         """A new array with a row for each point, in a type that holds all of these fields."""
         return np.column_stack([self[name] for name in fields])
 
+    def select(self, which: Any) -> Cloud:
+        """The points that a mask, indices, a slice or np.where picks, with all else that it says."""
+        is_of_grid = isinstance(which, tuple) and len(which) > 1
+        points = self.points if is_of_grid else self.points.reshape(-1)
+        chosen = shallow_copy(self)
+        chosen.points = points[which.ravel() if isinstance(which, np.ndarray) else which].ravel()
+        return chosen
+
     def __getitem__(self, field: str) -> NDArray[Any]:
         """One value for each point. With an origin, x, y and z have it added, in float64."""
         if not isinstance(field, str):
-            raise TypeError("a cloud takes a field's name; to select points, index cloud.points")
+            raise TypeError("a cloud takes a field's name; to pick points, use cloud.select(...)")
         name = self._find(field)
         values = self.points.reshape(-1)[name]
         axis = name.lower()

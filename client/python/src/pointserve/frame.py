@@ -28,8 +28,8 @@ class Operation(NamedTuple):
 class Frame(Request):
     """Operations to run in order, and the inputs that they read by name.
 
-    A frame can be run many times. It reads contiguous arrays where they lie, each time that it is
-    sent; any other array is copied once, here.
+    A frame can be run many times. It reads an array where it lies, each time that it is sent, if
+    that is contiguous and needs no conversion. Any other array is copied once, here.
     """
 
     def __init__(

@@ -61,6 +61,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         each.add_argument(
             "--server-flags", type=shlex.split, default=[], metavar="FLAGS", help="for --local"
         )
+        add_message_options(each, v1.PointTime.DESCRIPTOR, "--time-", but=("offset", "deskewed"))
         _add_access_options(each)
         return each
 
@@ -71,6 +72,11 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     replay("filter", "Filter each scan.", _CLOUDS)
     infer = replay("infer", "Run a network on each scan.", "a new folder", "model")
     infer.add_argument("--precision", choices=["fp16", "fp32"])
+    infer.add_argument(
+        "--as-sweep",
+        action="store_true",
+        help="give a model that needs time lags each scan as one sweep",
+    )
     odometry = replay("odometry", "Follow the lidar.", "a file of poses, in KITTI's format")
     add_message_options(odometry, v1.OdometryStart.DESCRIPTOR)
 

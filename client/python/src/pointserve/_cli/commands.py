@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import fields
 from urllib.parse import quote
@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from .. import Access, operations, replies, v1
 from ..client import Client
+from ..cloud import Cloud
 from ..errors import Error
 from ..frame import Frame
 from ..local_server import LocalServer
@@ -45,10 +46,27 @@ def info(arguments: Namespace) -> str:
     return "\n".join(lines) or "no PointCloud2 topic"
 
 
+def _declared(scans: Iterable[Scan], arguments: Namespace) -> Iterator[Scan]:
+    """With the points' times as the options give them."""
+    time = {name: getattr(arguments, f"time_{name}") for name in ("field", "unit", "base")}
+    deskews = any(step.HasField("deskew") for step in arguments.steps)
+    for time_ns, cloud in scans:
+        if any(time.values()) and len(cloud):
+            cloud.time = time
+        # Deskewing moves a stamp, so those that a driver left at zero would all become one time.
+        if deskews and not cloud.stamp_ns:
+            cloud.stamp_ns = time_ns
+        yield Scan(time_ns, cloud)
+
+
+def _steps_for(cloud: Cloud, arguments: Namespace) -> list[v1.Step]:
+    """A blank message lacks the fields that the steps may name."""
+    return list(arguments.steps) if len(cloud) else []
+
+
 def filter_scans(client: Client, source: Source, arguments: Namespace) -> str:
-    # A blank message lacks the fields that the steps may name.
     scans = (
-        Scan(time_ns, client.filter(cloud, arguments.steps).cloud if len(cloud) else cloud)
+        Scan(time_ns, client.filter(cloud, _steps_for(cloud, arguments)).cloud)
         for time_ns, cloud in source.scans
     )
     return f"{write_scans(arguments.output, source._replace(scans=scans))} points"
@@ -58,11 +76,13 @@ def infer(client: Client, source: Source, arguments: Namespace) -> str:
     voxels = 0
     with whole_folder(arguments.output) as draft:
         for folder, (_, cloud) in numbered(draft, source.scans):
-            steps = arguments.steps
+            steps = _steps_for(cloud, arguments)
             chain = [operations.filter(cloud, steps, name="filtered")] if steps else []
+            points = "filtered" if steps else cloud
             network = operations.infer(
                 arguments.model,
-                "filtered" if steps else cloud,
+                None if arguments.as_sweep else points,
+                sweeps={"sweeps": {"cloud": points}} if arguments.as_sweep else None,
                 precision=arguments.precision,
                 delivery="inline",
             )
@@ -93,7 +113,7 @@ def odometry(client: Client, source: Source, arguments: Namespace) -> str:
         client.odometry(**start) as tracker,
     ):
         for _, cloud in source.scans:
-            reply = tracker.update(cloud, arguments.steps)
+            reply = tracker.update(cloud, _steps_for(cloud, arguments))
             print(*reply.t_world_sensor[:3].ravel().tolist(), file=poses)
             states[reply.state] += 1
             deskewed += reply.was_deskewed
@@ -135,6 +155,7 @@ def run(arguments: Namespace) -> str:
                 address = stack.enter_context(LocalServer(*arguments.server_flags)).address
                 access = Access()
             client = stack.enter_context(Client(address, access=access))
+            source = source._replace(scans=_declared(source.scans, arguments))
             summary = _REPLAYS[arguments.command](client, source, arguments)
     return f"{arguments.output}: {counted.done} scans; {summary}"
 

@@ -14,6 +14,7 @@ from .. import steps, v1
 from .._schema import enum_numbers, is_repeated
 
 STEPS = {field.name.replace("_", "-"): field for field in v1.Step.DESCRIPTOR.fields}
+_TAKE_ANY_NAME = ("--field", "--time-field", "--map", "--topic", "-o", "--output")
 
 
 class Parser(argparse.ArgumentParser):
@@ -53,12 +54,14 @@ _MESSAGE_OPTIONS: dict[str, tuple[Callable[[str], object], str]] = {
 }
 
 
-def add_message_options(parser: argparse.ArgumentParser, message: Any) -> None:
+def add_message_options(
+    parser: argparse.ArgumentParser, message: Any, prefix: str = "--", but: Sequence[str] = ()
+) -> None:
     """An option for each field of the descriptor `message`, but for lists. Absent ones are None."""
     for field in message.fields:
-        if is_repeated(field):
+        if is_repeated(field) or field.name in but:
             continue
-        flag = "--" + field.name.replace("_", "-")
+        flag = prefix + field.name.replace("_", "-")
         if field.type == FieldDescriptor.TYPE_BOOL:
             parser.add_argument(flag, action="store_true")
         elif field.enum_type:
@@ -75,7 +78,7 @@ def split_steps(words: Sequence[str]) -> tuple[list[str], list[v1.Step]]:
     groups: list[list[str]] = [[]]
     previous = ""
     for word in words:
-        if word in STEPS and previous not in ("--field", "--map", "--topic", "-o", "--output"):
+        if word in STEPS and previous not in _TAKE_ANY_NAME:
             groups.append([])
         groups[-1].append(word)
         previous = word

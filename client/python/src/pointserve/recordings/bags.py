@@ -124,6 +124,7 @@ class BagWriter:
         self._stack.__exit__(*exception)
 
     def write(self, scan: Scan) -> None:
+        scan = Scan(int(scan.time_ns), scan.cloud)  # rosbags takes no integer of NumPy's.
         serialise = self._store.serialize_ros1 if self._is_ros1 else self._store.serialize_cdr
         data = serialise(self._message(scan), POINT_CLOUD)
         self._writer.write(self._connection, scan.time_ns, data)
