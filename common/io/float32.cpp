@@ -14,17 +14,30 @@ namespace {
 
 constexpr double kLargestCoordinateError = 1e-3;
 
-}  // namespace
-
-void round_to_float32(const CloudView& view, Column& column, Warnings& warnings) {
-  const v1::ScalarType type = std::exchange(column.type, v1::SCALAR_TYPE_FLOAT32);
-  if (type == v1::SCALAR_TYPE_UNSPECIFIED || type == v1::SCALAR_TYPE_FLOAT32) return;
+double largest_rounding(const CloudView& view, const Column& column) {
   double largest = 0;
   for (size_t i = 0; i < view.size(); ++i) {
     const double value =
         load_as_double(column.source_type, view.point(i) + column.offset) + column.shift;
     largest = std::max(largest, std::abs(static_cast<float>(value) - value));
   }
+  return largest;
+}
+
+}  // namespace
+
+bool could_be_float32(const v1::PointCloud& cloud) {
+  const CloudView view(cloud);
+  return std::ranges::all_of(columns_of(cloud, {"x", "y", "z"}), [&](const Column& axis) {
+    return axis.type == v1::SCALAR_TYPE_FLOAT64 &&
+           largest_rounding(view, axis) <= kLargestCoordinateError;
+  });
+}
+
+void round_to_float32(const CloudView& view, Column& column, Warnings& warnings) {
+  const v1::ScalarType type = std::exchange(column.type, v1::SCALAR_TYPE_FLOAT32);
+  if (type == v1::SCALAR_TYPE_UNSPECIFIED || type == v1::SCALAR_TYPE_FLOAT32) return;
+  const double largest = largest_rounding(view, column);
   if (column.is_axis() && largest > kLargestCoordinateError) {
     fail(
         "float32 would move {} by up to {:.2g}; keep float64 in a .pcd, .ply, .npy or .csv, or "

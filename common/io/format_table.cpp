@@ -1,7 +1,7 @@
 #include "common/io/format_table.hpp"
 
 #include "common/io/bin.hpp"
-#include "common/io/columns.hpp"
+#include "common/io/float32.hpp"
 #include "common/io/las.hpp"
 #include "common/io/npy_cloud.hpp"
 #include "common/io/pcd.hpp"
@@ -30,7 +30,7 @@ auto exact(std::string (*serialize)(const v1::PointCloud&, const WriteOptions&))
 
 std::string write_pcd(const v1::PointCloud& cloud, const WriteOptions& options,
                       Warnings& warnings) {
-  if (axes_first(columns_of(cloud)).front().type == v1::SCALAR_TYPE_FLOAT64) {
+  if (could_be_float32(cloud)) {
     warnings.emplace_back(
         "x, y and z are float64, which PCL's point types and Open3D's read_point_cloud do not take "
         "from a PCD; for them, give --float32");

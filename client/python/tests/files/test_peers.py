@@ -80,6 +80,8 @@ def test_float64_is_rounded_for_pcls_point_types_on_request(convert, rng):
     assert "give --float32" in convert("in.npy", "out.pcd")
     assert "off by up to" in convert("in.npy", "out.pcd", "--float32")
     assert_array_equal(columns(read_with_pcl("out.pcd"), *"xyz"), np.float32(points), strict=True)
+    np.save("utm.npy", points + 4e6)
+    assert convert("utm.npy", "out.pcd") == ""
 
 
 def test_numpy_reads_back_csv_npy_and_bin(convert, points):
