@@ -69,11 +69,13 @@ class Cloud:
                 origin = np.add(points.origin, 0 if origin is None else origin)
             points = points.points.copy()
         #: A structured array of N points, or of height x width.
-        self.points = as_points(points, fields)
-        self.frame_id = frame_id
-        self.stamp_ns = stamp_ns
-        self.origin = None if origin is None else np.asarray(origin, np.float64).reshape(3)
-        self.time = time
+        self.points: NDArray[Any] = as_points(points, fields)
+        self.frame_id: str = frame_id
+        self.stamp_ns: int | None = stamp_ns
+        self.origin: NDArray[np.float64] | None = (
+            None if origin is None else np.asarray(origin, np.float64).reshape(3)
+        )
+        self.time: v1.PointTime | Mapping[str, Any] | None = time
 
     @classmethod
     def from_ros(cls, message: PointCloud2) -> Cloud:
