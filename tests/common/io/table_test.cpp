@@ -201,7 +201,7 @@ TEST(Table, ThreeColumnsAreXYZUnlessTheirHeaderSaysOtherwise) {
 TEST(Table, AHeaderThatLeavesAnAxisInDoubtIsRefusedEvenAsAComment) {
   for (const char* text :
        {"Y;X;H\n1;2;3", "N,E,Z\n1,2,3", "id,x,y\n1,2,3", "x y intensity\n1 2 3", "y x h\n1 2 3",
-        "Northing,Easting,H\n1,2,3", "Northing Easting H\n1 2 3", "x,y,yaw\n1,2,3",
+        "Northing,Easting,RL\n1,2,3", "Northing Easting RL\n1 2 3", "x,y,yaw\n1,2,3",
         "y, x, h\n1 2 3", "y,x,h\n1 2 3", "Y (m) X (m) H (m)\n1 2 3", "Y,X,H\nm,m,m\n1,2,3",
         "id e n h\n1 2 3 4", "range,azimuth,elevation\n1,2,3", "angle distance quality\n1 2 3",
         "x,y,rcs\n1,2,3", "lat,lon,alt\n1,2,3"}) {
