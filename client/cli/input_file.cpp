@@ -35,12 +35,18 @@ v1::PointCloud read_depth(const std::filesystem::path& file, const GlobalOptions
   return cloud;
 }
 
+struct Files {
+  std::vector<std::string> numbered;
+  std::vector<std::string> others;
+};
+
 std::vector<std::string> frames_in(const std::filesystem::path& folder) {
-  std::map<std::string, std::vector<std::string>> by_ending;
+  std::map<std::string, Files> by_ending;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
     const bool hidden = entry.path().filename().string().starts_with('.');
     if (!entry.is_regular_file() || hidden) continue;
-    by_ending[io::lower_case(entry.path().extension().string())].push_back(entry.path());
+    Files& files = by_ending[io::lower_case(entry.path().extension().string())];
+    (is_numbered(entry.path()) ? files.numbered : files.others).push_back(entry.path());
   }
   if (by_ending.empty()) io::fail("the folder {} has no files", folder.string());
   const auto rank = [](const auto& group) {
@@ -48,19 +54,19 @@ std::vector<std::string> frames_in(const std::filesystem::path& folder) {
     const bool readable = ending == ".png" || io::has_cloud_ending(ending);
     // Data sets keep poses and labels beside their frames, and there may be more of those.
     const bool is_text = ending == ".txt";
-    const bool is_sequence = !is_text && std::ranges::count_if(files, is_numbered) > 1;
-    return std::tuple(readable, is_sequence, files.size(), !is_text);
+    const bool is_sequence = !is_text && files.numbered.size() > 1;
+    return std::tuple(readable, is_sequence, files.numbered.size() + files.others.size(), !is_text);
   };
-  std::vector<std::string> files = std::ranges::max_element(by_ending, {}, rank)->second;
+  auto& [frames, others] = std::ranges::max_element(by_ending, {}, rank)->second;
   // Among numbered scans, a map.pcd or poses.txt is no frame.
-  if (2 * std::ranges::count_if(files, is_numbered) > std::ssize(files)) {
-    std::erase_if(files, [](const std::string& file) {
-      if (is_numbered(file)) return false;
+  if (frames.size() > others.size()) {
+    for (const std::string& file : others) {
       warn(file, "passed over, as it has no number among numbered files");
-      return true;
-    });
+    }
+  } else {
+    frames.insert(frames.end(), others.begin(), others.end());
   }
-  return in_frame_order(files);
+  return in_frame_order(frames);
 }
 
 }  // namespace

@@ -90,9 +90,10 @@ void require_layout(std::string_view file, size_t columns) {
         "right, give --columns {}",
         columns);
   }
+  const double as_named = roughness(middle, columns);
   for (size_t other = 3; other <= kMostUsualColumns; ++other) {
     if (floats % other != 0 || other % columns == 0) continue;
-    if (2 * roughness(middle, other) < roughness(middle, columns)) {
+    if (2 * roughness(middle, other) < as_named) {
       fail(
           "it seems to have {} floats a point, and its name stands for {}; say how many with "
           "--columns",

@@ -87,7 +87,7 @@ std::span<const Line> find_header(std::span<const Line> lines, TableLayout& layo
   std::span<const Line> after = lines;
   for (size_t i = 0; i < lines.size(); ++i) {
     const Shape& point = lines[i].as_point;
-    const bool is_point = point.numbers > 0 && point.cells.size() == layout.width;
+    const bool is_point = may_be_point(lines[i]) && point.cells.size() == layout.width;
     if (is_point && point.words < 3) break;
     // NumPy's savetxt writes a header as it is given, whatever it puts between the numbers.
     for (const char separator : layout.dialect.separator + std::string(kSeparators)) {
@@ -128,7 +128,7 @@ bool has_position(const Shape& shape, const Names& names, std::span<const Line> 
     return last != lines.rend() && !last->as_point.starts_with_number && has_number_at(shape, 1) &&
            has_number_at(shape, 2) && has_number_at(shape, 3);
   }
-  return std::ranges::all_of(Names{"x", "y", "z"}, [&](const std::string& axis) {
+  return std::ranges::all_of(usual_names(3), [&](const std::string& axis) {
     return has_number_at(shape, std::ranges::find(names, axis) - names.begin());
   });
 }
@@ -178,17 +178,20 @@ std::span<const Line> find_rows(std::span<const Line> lines, TableLayout& layout
     }
     const bool named = !layout.names.empty();
     if (!named) layout.names = names_from_pandas(shape, lines.subspan(1));
-    const bool from_pandas = !named && !layout.names.empty();
+    if (!named && !layout.names.empty()) {
+      layout.header_line = line.text;
+      continue;
+    }
     // If no row follows, nothing shows that words are a title.
     const bool stray = layout.width == 0 && shape.words >= (named ? 3 : 1);
-    if (!from_pandas && (stray || is_row(shape, layout.width))) break;
-    if (!from_pandas && has_position(shape, layout.names, lines)) {
+    if (stray || is_row(shape, layout.width)) break;
+    if (has_position(shape, layout.names, lines)) {
       // CP1 is a point, and Origin is not.
       if (named || shape.cells[0].find_first_of("0123456789") != std::string_view::npos) break;
       layout.doubtful_titles.push_back(line.text);
     }
     const bool word_for_column = !named && shape.words >= 3 && shape.cells.size() == layout.width;
-    if (from_pandas || word_for_column) layout.header_line = line.text;
+    if (word_for_column) layout.header_line = line.text;
     if (word_for_column && layout.width > 3) layout.doubtful_header = line.text;
   }
   return lines;

@@ -164,10 +164,9 @@ TEST(Ply, ListsInsideVerticesAreSkipped) {
 
 TEST(Ply, PointsThatAreLongerThanDeclaredAreRefused) {
   const std::string header =
-      "ply\nformat binary_little_endian 1.0\nelement vertex 20\nproperty uchar x\nproperty uchar "
-      "y\n"
-      "property uchar z\nelement face 0\nproperty list uchar int corners\nelement camera 1\n"
-      "property short k\nend_header\n";
+      "ply\nformat binary_little_endian 1.0\nelement vertex 20\nproperty uchar x\n"
+      "property uchar y\nproperty uchar z\nelement face 0\nproperty list uchar int corners\n"
+      "element camera 1\nproperty short k\nend_header\n";
   EXPECT_EQ(from_ply(header + std::string(60, 'A') + "KK\r\n").width(), 20);
   EXPECT_ERROR(from_ply(header + std::string(80, 'A') + "KK"), "20 bytes more than its header");
 }
