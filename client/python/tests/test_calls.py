@@ -237,6 +237,17 @@ def test_resident_clouds_end_with_their_block(client, room):
         assert error.value.code == StatusCode.NOT_FOUND
 
 
+def test_a_reply_with_two_resident_clouds(client, room):
+    with client.odometry(leaf=1) as tracker:
+        tracker.update(room)
+        reply = tracker.update(room, deskewed="resident", local_map="resident")
+    with reply.resident("deskewed") as scan, reply.resident("local_map") as local_map:
+        assert_array_equal(client.filter(scan).cloud, room)
+        assert 0 < len(client.filter(local_map).cloud) < len(room) / 10
+    with pytest.raises(ValueError, match="no resident cloud"):
+        reply.resident("nonesuch")
+
+
 def test_slow_requests_name_the_call_that_was_made(cli, room):
     with LocalServer("--lanes=1") as server, Client(server.address) as client:
         reply = client.filter(room, steps.normals(neighbors=20))

@@ -205,6 +205,24 @@ def test_an_output_that_outgrows_the_staging_lease(local, room):
             assert_array_equal(cloud.xyz, np.tile(large[:, :3], (copies, 1)))
 
 
+def test_a_repeated_filter_whose_output_outgrows_the_staging_lease(local, rng):
+    # The lease's first 4 MiB hold three times the larger input, but not that with its normals.
+    floor = np.c_[rng.uniform(-50, 50, (110_000, 2)), np.full(110_000, -2)].astype(np.float32)
+    for count in (100, 110_000, 110_000, 100):
+        cloud = local.filter(floor[:count], steps.normals(neighbors=5)).cloud
+        assert_array_equal(cloud.xyz, floor[:count])
+        assert_allclose(cloud["normal_z"], 1, atol=1e-3)
+
+
+def test_a_repeated_filter_follows_its_points_in_and_out_of_a_lease(local, room):
+    with local.lease(room.nbytes) as lease:
+        leased = lease.array(room.shape)
+        leased[:] = room[::-1]
+        for points in (leased[500:], room, leased, room[7:], leased[:0], leased[3:900]):
+            cloud = local.filter(points, steps.pass_through("z", min=0)).cloud
+            assert_array_equal(cloud, points[points[:, 2] >= 0])
+
+
 @pytest.mark.parametrize("quota", ["1MiB", "6MiB", "13MiB"])
 def test_a_small_quota_refuses_no_call(cli, room, quota):
     with LocalServer("--client-lease-memory", quota) as server, Client(server.address) as client:

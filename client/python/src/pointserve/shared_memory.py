@@ -21,6 +21,7 @@ from ._local_socket import LocalSocket
 from .errors import Error, check
 
 if TYPE_CHECKING:
+    from ._repeated_filter import RepeatedFilter
     from ._request import Request
 
 _ALIGNMENT = 64
@@ -33,7 +34,7 @@ _DID_NOT_FIT = StatusCode.RESOURCE_EXHAUSTED.value[0]
 
 #: A lease's id, an offset and a size.
 Region: TypeAlias = tuple[int, int, int]
-_Answer: TypeAlias = tuple[v1.FrameResult, list[NDArray[np.uint8]]]
+Answer: TypeAlias = tuple[v1.FrameResult, list[NDArray[np.uint8]]]
 
 
 class QuotaError(Error):
@@ -52,6 +53,7 @@ class Lease(Closing):
         self.id = number
         self.memory = memory
         self.size = memory.size
+        self.address: int = memory.ctypes.data
 
     def array(self, shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
         """An array at the start of the lease."""
@@ -118,49 +120,58 @@ class Connection:
                 with suppress(Error):  # It has then ended with the connection.
                     self._call(v1.LocalRequest(end_lease=lease.id))
 
-    def run(self, frame: Request, *, once: bool = False) -> _Answer:
-        """`once` is for a frame that changes between calls.
+    def run(self, frame: Request, *, once: bool = False, stage_output: bool = True) -> Answer:
+        """`once` is for a frame that will not come again.
 
         A large inline output comes through the staging lease, which spares the socket's copies. If
         it has outgrown its room there, the frame runs again.
         """
         with self._lock:
             output = frame.sole_output
-            room = output and self._room_for(output.kind, frame)
-            if room and (answer := self._run_staged(frame, room, once)):
-                return answer
+            if output and stage_output:
+                room = self._room_for(output.kind, sum(map(len, frame.attachments)))
+                if room and (answer := self._run_staged(frame, room, once)):
+                    return answer
             reply = self._send(self._plan_for(frame, 0, once))
             if output:
                 worth_it = len(reply) >= _LEAST_STAGED_OUTPUT
                 self._output_rooms[output.kind] = 2 * len(reply) if worth_it else 0
             return _parse(reply)
 
-    def _room_for(self, kind: str, frame: Request) -> int:
+    def run_filter(self, request: RepeatedFilter, points: NDArray[Any]) -> Answer | None:
+        """A shorter way than run's. None if the staging lease cannot hold the output."""
+        data = points.ravel().view(np.uint8)
+        size = data.size
+        with self._lock:
+            region = self._find(data)
+            used = 0 if region else _aligned(size)
+            room = self._room_for("filter", size)
+            if not room:
+                return None
+            try:
+                staging = self._reserve(used + room, essential=False)
+            except QuotaError:
+                return None
+            output = (staging.id, used, staging.size - used)
+            message = request.serialised(len(points), region or (staging.id, 0, size), output)
+            if not region:
+                copy_bytes(staging.memory[:size], data)
+            return _with_outputs(self._socket.exchange(message), staging)
+
+    def _room_for(self, kind: str, input_size: int) -> int:
         """By the last such output that came through the socket, and for a filter by its input."""
         room = self._output_rooms.get(kind, 0)
-        if kind == "filter" and (size := sum(map(len, frame.attachments))) <= _MOST_GUESSED_FROM:
-            return max(room, 2 * size)  # Normals double a point.
+        if kind == "filter" and input_size <= _MOST_GUESSED_FROM:
+            return max(room, 2 * input_size)  # Normals double a point.
         return room
 
-    def _run_staged(self, frame: Request, room: int, once: bool) -> _Answer | None:
+    def _run_staged(self, frame: Request, room: int, once: bool) -> Answer | None:
         try:
             plan = self._plan_for(frame, room, once)
         except QuotaError:
             return None  # The quota may still hold the inputs alone.
-        result, attachments = _parse(self._send(plan))
-        answer = result.results[0]
-        if code := answer.outcome.code:
-            return None if code == _DID_NOT_FIT else (result, attachments)
         assert self._staging
-        # A filter's one buffer is not worth the time to look for it.
-        is_filter = answer.HasField("filter")
-        for buffer in (answer.filter.cloud.buffer,) if is_filter else _wire.buffers_in(answer):
-            region = buffer.shared
-            data, start = np.empty(region.size, np.uint8), region.offset
-            copy_bytes(data, self._staging.memory[start : start + data.size])
-            buffer.attachment = len(attachments)
-            attachments.append(data)
-        return result, attachments
+        return _with_outputs(self._send(plan), self._staging)
 
     def _plan_for(self, frame: Request, room: int, once: bool) -> _Plan:
         if once:
@@ -223,7 +234,7 @@ class Connection:
         needed = room
         for array, region in zip(frame.attachments, found):
             if region is None:
-                needed += array.size + _ALIGNMENT
+                needed += _aligned(array.size)
 
         regions, copies, offset, output = [], [], 0, None
         for array, region in zip(frame.attachments, found):
@@ -231,7 +242,7 @@ class Connection:
                 staging = self._reserve(needed, essential=not room)
                 region = (staging.id, offset, array.size)
                 copies.append((staging.memory[offset : offset + array.size], array))
-                offset += array.size + -array.size % _ALIGNMENT
+                offset += _aligned(array.size)
             regions.append(region)
         if room:
             staging = self._reserve(needed, essential=False)
@@ -242,7 +253,7 @@ class Connection:
     def _find(self, array: NDArray[np.uint8]) -> Region | None:
         for lease in self._leases:
             if lease is not self._staging and np.may_share_memory(array, lease.memory):
-                return lease.id, array.ctypes.data - lease.memory.ctypes.data, array.size
+                return lease.id, array.ctypes.data - lease.address, array.size
         return None
 
     def _reserve(self, size: int, *, essential: bool) -> Lease:
@@ -261,7 +272,28 @@ class Connection:
         self._staging = lease
 
 
-def _parse(reply: bytes) -> _Answer:
+def _aligned(size: int) -> int:
+    return size + -size % _ALIGNMENT
+
+
+def _with_outputs(reply: bytes, staging: Lease) -> Answer | None:
+    """With copies of its one operation's outputs, which lie in `staging` if they fitted."""
+    result, attachments = _parse(reply)
+    only = result.results[0]
+    if code := only.outcome.code:
+        return None if code == _DID_NOT_FIT else (result, attachments)
+    # A filter's one buffer is not worth the time to look for it.
+    is_filter = only.HasField("filter")
+    for buffer in (only.filter.cloud.buffer,) if is_filter else _wire.buffers_in(only):
+        region = buffer.shared
+        data, start = np.empty(region.size, np.uint8), region.offset
+        copy_bytes(data, staging.memory[start : start + data.size])
+        buffer.attachment = len(attachments)
+        attachments.append(data)
+    return result, attachments
+
+
+def _parse(reply: bytes) -> Answer:
     response, attachments = _wire.parse(v1.LocalResponse, reply)
     check(response.outcome)
     return response.result, attachments
