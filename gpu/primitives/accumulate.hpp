@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "gpu/primitives/dispatch.hpp"
+#include "gpu/primitives/host/loops.hpp"
 #include "gpu/runtime/host/parallel.hpp"
 
 #ifdef __CUDACC__
@@ -29,10 +30,7 @@ void accumulate(Executor& executor, Count count, const Summer& summer) {
   const uint32_t run_count = ceil_div(count.get(), kRunLength);
   auto* runs = executor.allocate<std::array<float, kWidth>>(run_count);
   host::parallel_chunks(count.get(), kRunLength, [&](uint32_t run, uint32_t begin, uint32_t end) {
-    const Summer own = summer;
-    Run sums{};
-    for (uint32_t i = begin; i < end; ++i) own.add(sums, i);
-    runs[run] = std::bit_cast<std::array<float, kWidth>>(sums);
+    runs[run] = std::bit_cast<std::array<float, kWidth>>(host::fold<Run>(summer, begin, end));
   });
   std::array<double, kWidth> totals{};
   for (uint32_t run = 0; run < run_count; ++run) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/primitives/dispatch.hpp"
+#include "gpu/primitives/host/loops.hpp"
 #include "gpu/runtime/host/parallel.hpp"
 
 #ifdef __CUDACC__
@@ -15,8 +16,7 @@ template <class Body>
 void for_each(Executor& executor, Count count, const Body& body) {
   POINTSERVE_RETURN_IF_CUDA(executor, cuda::for_each(*executor.program(), count, body));
   host::parallel_ranges(count.get(), 512, [&body](uint32_t begin, uint32_t end) {
-    const Body own = body;  // A copy that the body's stores cannot alias.
-    for (uint32_t i = begin; i < end; ++i) own(i);
+    host::for_range(body, begin, end);
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/primitives/dispatch.hpp"
+#include "gpu/primitives/host/loops.hpp"
 #include "gpu/runtime/host/parallel.hpp"
 
 #ifdef __CUDACC__
@@ -23,10 +24,7 @@ void reduce(Executor& executor, Count count, const Reducer& reducer) {
   const uint32_t chunks = ceil_div(count.get(), kChunk);
   auto* partials = executor.allocate<Value>(chunks);
   host::parallel_chunks(count.get(), kChunk, [&](uint32_t chunk, uint32_t begin, uint32_t end) {
-    const Reducer own = reducer;
-    Value value{};
-    for (uint32_t i = begin; i < end; ++i) own.add(value, i);
-    partials[chunk] = value;
+    partials[chunk] = host::fold<Value>(reducer, begin, end);
   });
   Value total{};
   for (uint32_t chunk = 0; chunk < chunks; ++chunk) total.merge(partials[chunk]);
