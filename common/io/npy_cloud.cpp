@@ -14,8 +14,11 @@
 namespace pointserve::io {
 namespace {
 
-// More than this is rather an array of 3 x N.
-constexpr uint64_t kMostUnnamedColumns = 64;
+// Whether it is rather an array of 3 x N, with a column for each point, such as a box's corners.
+bool is_transposed(const std::vector<uint64_t>& shape) {
+  const bool has_row_for_each_axis = shape.size() == 2 && (shape[0] == 3 || shape[0] == 4);
+  return shape.back() > (has_row_for_each_axis ? 7 : 64);
+}
 
 // Makes a plain array's last axis its fields.
 void name_columns(NpyHeader& header, const Names& columns) {
@@ -26,11 +29,11 @@ void name_columns(NpyHeader& header, const Names& columns) {
     fail("the array's shape is ({}), but --columns gives {}", fmt::join(header.shape, ", "),
          columns.size());
   }
-  if (columns.empty() && (count < 3 || count > kMostUnnamedColumns)) {
+  if (columns.empty() && (count < 3 || is_transposed(header.shape))) {
     fail(
-        "the array's shape is ({}); a cloud has a row for each point, of x, y, z and up to {} "
-        "columns in all. Reshape or transpose it",
-        fmt::join(header.shape, ", "), kMostUnnamedColumns);
+        "the array's shape is ({}); a cloud has a row for each point, of x, y, z and a few more "
+        "columns. Reshape or transpose it, or if it is right, give their number with --columns",
+        fmt::join(header.shape, ", "));
   }
   header.shape.pop_back();
   header.fields.clear();

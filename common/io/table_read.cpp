@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <mutex>
 #include <span>
@@ -53,6 +54,16 @@ struct Survey {
   size_t counted = 0;
 };
 
+// What a spreadsheet calls a row that sums up the others.
+bool is_summary_label(std::string_view cell) {
+  static constexpr std::array<std::string_view, 9> kLabels{
+      "average", "avg", "grand total", "mean", "median", "subtotal", "sum", "total", "totals"};
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return std::ranges::any_of(kLabels, [cell](std::string_view label) {
+    return label.size() == cell.size() && label == lower_case(cell);
+  });
+}
+
 Survey survey_piece(TextReader text, const TableLayout& layout, size_t width, bool open_ended) {
   Survey survey{std::vector<ColumnSurvey>(width)};
   RowCursor row(layout);
@@ -71,6 +82,11 @@ Survey survey_piece(TextReader text, const TableLayout& layout, size_t width, bo
       const std::string_view spelling =
           row.parser().parse(cell, v1::SCALAR_TYPE_FLOAT64, reinterpret_cast<char*>(&value));
       if (spelling.empty()) {
+        if (i == 0 && is_summary_label(cell)) {
+          text.fail(
+              "{} seems to sum up the points; remove such rows, or if it is a point, rename it",
+              quote(text.line()));
+        }
         survey.columns[i].add_word();
       } else {
         survey.columns[i].add_number(value, spelling);

@@ -79,6 +79,12 @@ TEST(PointCloud2, IsReadFromEitherRosInEitherByteOrder) {
   }
 }
 
+TEST(PointCloud2, ABoolIsAByte) {
+  std::string message = test::point_cloud2(Ros::k1);
+  message[message.find("z\10\0\0\0\7"s) + 5] = 11;  // The datatype, after z's name and offset.
+  EXPECT_EQ(parse_ros1_message(message).cloud.fields(2).type(), v1::SCALAR_TYPE_UINT8);
+}
+
 TEST(NpyCloud, AStructuredArrayMayMixByteOrdersAndHoldText) {
   const CloudFile file = parse_npy_cloud(
       npy("[('x', '>i2'), ('', '|V1'), ('y', '<i2'), ('id', '|S2'), ('z', '|u1', (2,))]", "False",
@@ -91,7 +97,11 @@ TEST(NpyCloud, ErrorsNameTheCause) {
   const auto bytes = [](const char* shape, size_t count) {
     return npy("'|u1'", "False", shape, std::string(count, '\0'));
   };
-  EXPECT_ERROR(parse_npy_cloud(bytes("(3, 100)", 300)), "transpose");
+  EXPECT_ERROR(parse_npy_cloud(bytes("(6, 100)", 600)), "transpose");
+  EXPECT_ERROR(parse_npy_cloud(bytes("(3, 8)", 24)), "transpose");
+  EXPECT_ERROR(parse_npy_cloud(bytes("(4, 50)", 200)), "transpose");
+  EXPECT_EQ(parse_npy_cloud(bytes("(3, 8)", 24), parse_columns("8")).cloud.width(), 3);
+  EXPECT_EQ(parse_npy_cloud(bytes("(3, 7)", 21)).cloud.width(), 3);
   EXPECT_ERROR(parse_npy_cloud(bytes("(6,)", 6)), "shape is (6)");
   EXPECT_ERROR(parse_npy_cloud(bytes("(1, 4)", 4), {"x", "y", "z"}), "--columns gives 3");
   EXPECT_ERROR(parse_npy_cloud(bytes("(4000000000, 3)", 3)), "there are 3");

@@ -140,6 +140,17 @@ TEST(Table, ATitleThatMayBeAPointIsReported) {
   EXPECT_THAT(file.left_out, ::testing::Contains("the title \"Station 1.5 2.5 3.5\""));
 }
 
+TEST(Table, ASpreadsheetsTotalIsNoPoint) {
+  for (const std::string label : {"Total", "SUM:", "Grand Total", "mean"}) {
+    EXPECT_ERROR(parse_table("id,x,y,z\n1,1,2,3\n2,4,5,6\n" + label + ",5,7,9"),
+                 "line 4: \"" + label);
+    EXPECT_ERROR(parse_table("A;1;2;3\nB;4;5;6\n\n" + label + ";5;7;9"), "sum up the points");
+  }
+  const auto cloud =
+      parse_table("Total: 2 points\nname,x,y,z,code\nSummit,1,2,3,mean\nB,4,5,6,oak").cloud;
+  EXPECT_THAT(column(cloud, "x"), ElementsAre(1, 4));
+}
+
 TEST(Table, PandasIndexIsNoAxis) {
   for (const char* text :
        {",0,1,2\n0,,,\n1,,,\n2,4,5,6", ";0;1;2\n0;;;\n1;;;\n2;4.0;5.0;6.0",
