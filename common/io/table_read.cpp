@@ -54,20 +54,26 @@ struct Survey {
   size_t counted = 0;
 };
 
-// What a spreadsheet calls a row that sums up the others.
-bool is_summary_label(std::string_view cell) {
-  static constexpr std::array<std::string_view, 9> kLabels{
-      "average", "avg", "grand total", "mean", "median", "subtotal", "sum", "total", "totals"};
+// Whether it starts with a spreadsheet's word for a row that sums up the others. MEDIAN and MAX
+// also name points, and a column that the user leaves out may hold any word.
+bool is_summary(const Cells& cells, const Names& given) {
+  static constexpr std::array<std::string_view, 8> kLabels{
+      "average", "avg", "grand total", "mean", "subtotal", "sum", "total", "totals"};
+  const size_t first = std::ranges::find_if_not(cells, &std::string_view::empty) - cells.begin();
+  if (first < given.size() && given[first] == kSkipped) return false;
+  std::string_view cell = cells[first];
   if (cell.ends_with(':')) cell.remove_suffix(1);
   return std::ranges::any_of(kLabels, [cell](std::string_view label) {
     return label.size() == cell.size() && label == lower_case(cell);
   });
 }
 
-Survey survey_piece(TextReader text, const TableLayout& layout, size_t width, bool open_ended) {
+Survey survey_piece(TextReader text, const TableLayout& layout, size_t width, const Names& given) {
+  const bool open_ended = !given.empty() && given.back() == kSkipped;
   Survey survey{std::vector<ColumnSurvey>(width)};
   RowCursor row(layout);
   for (; row.next(text); ++survey.rows) {
+    bool has_words = false;
     for (size_t i = 0; i < row.cells().size(); ++i) {
       const std::string_view cell = row.cells()[i];
       if (i >= width) {
@@ -82,28 +88,30 @@ Survey survey_piece(TextReader text, const TableLayout& layout, size_t width, bo
       const std::string_view spelling =
           row.parser().parse(cell, v1::SCALAR_TYPE_FLOAT64, reinterpret_cast<char*>(&value));
       if (spelling.empty()) {
-        if (i == 0 && is_summary_label(cell)) {
-          text.fail(
-              "{} seems to sum up the points; remove such rows, or if it is a point, rename it",
-              quote(text.line()));
-        }
+        has_words = true;
         survey.columns[i].add_word();
       } else {
         survey.columns[i].add_number(value, spelling);
         if (std::isnan(value) && parse_double(cell)) survey.columns[i].add_written_nan();
       }
     }
+    if (has_words && is_summary(row.cells(), given)) {
+      text.fail(
+          "{} seems to sum up the points; remove such rows, or if it is a point, leave its name "
+          "out with a _ in --columns",
+          quote(text.line()));
+    }
   }
   survey.counted = row.counted();
   return survey;
 }
 
-Survey survey_table(const TableLayout& layout, size_t width, bool open_ended) {
+Survey survey_table(const TableLayout& layout, size_t width, const Names& given) {
   Survey whole{std::vector<ColumnSurvey>(width), 0, layout.count.value_or(0)};
   std::mutex mutex;
   const std::vector<TextReader> pieces = layout.rows.split();
   parallel_for(pieces.size(), [&](size_t piece) {
-    const Survey part = survey_piece(pieces[piece], layout, width, open_ended);
+    const Survey part = survey_piece(pieces[piece], layout, width, given);
     const std::scoped_lock lock(mutex);
     for (size_t i = 0; i < width; ++i) whole.columns[i].merge(part.columns[i]);
     whole.rows += part.rows;
@@ -246,9 +254,7 @@ CloudFile parse_table(std::string file, const Names& columns, const std::vector<
         quote(layout.doubtful_header));
   }
 
-  const bool open_ended = !columns.empty() && columns.back() == kSkipped;
-  const Survey survey =
-      survey_table(layout, names.empty() ? layout.width : names.size(), open_ended);
+  const Survey survey = survey_table(layout, names.empty() ? layout.width : names.size(), columns);
   if (names.empty()) names = names_by_position(survey, usual);
 
   CloudFile result;

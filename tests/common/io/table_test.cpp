@@ -145,9 +145,12 @@ TEST(Table, ASpreadsheetsTotalIsNoPoint) {
     EXPECT_ERROR(parse_table("id,x,y,z\n1,1,2,3\n2,4,5,6\n" + label + ",5,7,9"),
                  "line 4: \"" + label);
     EXPECT_ERROR(parse_table("A;1;2;3\nB;4;5;6\n\n" + label + ";5;7;9"), "sum up the points");
+    EXPECT_ERROR(parse_table("no,name,x,y,z\n1,A,1,2,3\n," + label + ",1,2,3"),
+                 "sum up the points");
+    EXPECT_EQ(parse_table("A,1,2,3\n" + label + ",4,5,6", {"_", "x", "y", "z"}).cloud.width(), 2);
   }
   const auto cloud =
-      parse_table("Total: 2 points\nname,x,y,z,code\nSummit,1,2,3,mean\nB,4,5,6,oak").cloud;
+      parse_table("Total: 2 points\nname,x,y,z,code\nSummit,1,2,3,mean\nMEDIAN,4,5,6,oak").cloud;
   EXPECT_THAT(column(cloud, "x"), ElementsAre(1, 4));
 }
 
